@@ -1,0 +1,20 @@
+"""Decision trees and forests: a service, its client, and scikit-learn estimators.
+
+Names are exported lazily, so that the client and the command line load no numerical library.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "load_model": "treefold.learning.model",
+}
+__all__ = sorted(_HOMES)  # noqa: PLE0605
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'treefold' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,73 @@
+"""Every error that a user can cause or must know of.
+
+TreefoldError
+  InvalidInput   422
+  NotFound       404
+  Conflict       409
+  TooLarge       413
+  Unauthorized   401
+  Forbidden      403
+  Unavailable    503
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_CHOICES_SHOWN = 12
+
+
+class TreefoldError(Exception):
+    """`code` is stable, for programs; `detail` names the cause and the remedy, for people."""
+
+    status = 500
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code, self.detail = code, detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class InvalidInput(TreefoldError, ValueError):
+    status = 422
+
+
+class NotFound(TreefoldError):
+    status = 404
+
+
+class Conflict(TreefoldError):
+    status = 409
+
+
+class TooLarge(TreefoldError):
+    status = 413
+
+
+class Unauthorized(TreefoldError):
+    status = 401
+
+
+class Forbidden(TreefoldError):
+    status = 403
+
+
+class Unavailable(TreefoldError):
+    status = 503
+
+
+def listed(names: Iterable[object]) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    shown = [repr(name) for name in names]
+    rest = len(shown) - _CHOICES_SHOWN
+    return ", ".join(shown[:_CHOICES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def suggest(name: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest valid name, or else the choices."""
+    by_folded = {str(choice).casefold(): choice for choice in choices}
+    nearest = get_close_matches(str(name)[:200].casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {listed(by_folded.values())}." if by_folded else "There is none yet."

@@ -1,0 +1,85 @@
+"""Shapes that every route shares."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from treefold.errors import InvalidInput, suggest
+
+Item = TypeVar("Item")
+Label = bool | int | float | str
+# A name stands in URLs and file names, and `@` parts it from a version or an alias.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+
+
+class Request(BaseModel):
+    """Refuses unknown fields, and offers the nearest known one."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                message = f"There is no field {name!r}. {suggest(name, cls.model_fields)}"
+                raise PydanticCustomError("unknown_field", "{message}", {"message": message})
+        return given
+
+
+class Response(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Notice(Response):
+    """A warning."""
+
+    code: str
+    message: str
+
+
+class Problem(Response):
+    """An error, as in RFC 9457."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+class Page(Response, Generic[Item]):
+    items: list[Item]
+    total: int
+
+
+class Paging(Request):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=2**31)
+
+
+def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> InvalidInput:
+    """Turn pydantic's errors into one that names each field and what it takes."""
+    reasons: dict[str, None] = {}
+    code = "invalid_request"
+    for error in errors:
+        # Where a field takes several types, pydantic adds the name of each to its path.
+        steps = [str(step) for step in error["loc"] if step not in ("body", "query")]
+        path = ".".join(
+            s for s in steps if not re.search(r"\[|^(constrained-\w+|str|[A-Z]\w+)$", s)
+        )
+        reason = error["msg"].removeprefix("Value error, ").rstrip(".")
+        if error["type"] == "unknown_field":
+            code = "unknown_field"
+        elif error["type"] == "json_invalid":
+            code, path = "invalid_json", ""
+            reason = f"The body is not valid JSON: {error['ctx']['error']}"
+        elif error["type"] == "literal_error":
+            choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+            reason = f"{error['input']!r:.80} is not valid. {suggest(error['input'], choices)}"
+        reason += "" if reason.endswith((".", "?")) else "."
+        reasons[f"{path}: {reason}" if path else reason] = None
+    return InvalidInput(code, " ".join(list(reasons)[:5]))

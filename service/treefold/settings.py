@@ -1,0 +1,31 @@
+"""Settings, each of which is also a TREEFOLD_* environment variable."""
+
+from pathlib import Path
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 1 << 20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TREEFOLD_", env_ignore_empty=True)
+
+    host: str = Field("127.0.0.1", description="The address that `serve` listens on.")
+    port: int = Field(8000, ge=0, le=65535, description="The port that `serve` listens on.")
+    data_dir: Path = Field(Path("treefold-data"), description="Holds the database and the files.")
+    database_url: str | None = Field(None, description="Default: SQLite in the data directory.")
+    workers: int = Field(2, ge=0, description="Jobs that one `serve` or `worker` runs at a time.")
+    threads: int | None = Field(None, ge=1, description="Threads per job. Default: all cores.")
+    lease_seconds: float = Field(10, gt=0, description="A silent worker loses its job after this.")
+    max_attempts: int = Field(3, ge=1, description="Times a job is started before it fails.")
+
+    max_candidates: int = Field(10_000, ge=1, description="Candidates in one search.")
+    max_trees: int = Field(10_000, ge=1, description="Trees in one forest.")
+    max_classes: int = Field(1_000, ge=2, le=65_535, description="Classes over a job's targets.")
+
+    max_upload_bytes: int = Field(1024 * MIB, ge=1, description="Size of an uploaded file.")
+    max_unpacked_bytes: int = Field(4096 * MIB, ge=1, description="Size of a file once unpacked.")
+    max_columns: int = Field(20_000, ge=1, description="Columns in a dataset.")
+    max_request_bytes: int = Field(64 * MIB, ge=1, description="Size of any other request body.")
+    model_cache_bytes: int = Field(2048 * MIB, ge=0, description="Loaded models per API process.")
