@@ -1,0 +1,143 @@
+"""Cut a grown tree back to what tighter limits would have grown.
+
+A cut is given as *stops*: for each node, the node at which a row on its way there now stops.
+Cuts do not commute, so the order is fixed: limits on single nodes, then the best-first choice of
+`max_leaf_nodes`, then cost-complexity pruning.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from treefold.core.compiling import inlined, kernel
+from treefold.core.nodes import LEAF, Tree, impurity_decrease, n_branches
+from treefold.core.workspace import UNLIMITED, Rules
+
+
+class Limits(NamedTuple):
+    max_depth: int = UNLIMITED
+    min_samples_split: int = 2
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int = UNLIMITED
+    ccp_alpha: float = 0.0
+
+
+_LIMITS = np.dtype([(name, np.float64) for name in Limits._fields], align=True)
+
+
+def limit_table(limits: Sequence[Limits]) -> np.ndarray:
+    return np.array(limits, _LIMITS)
+
+
+def loosest_rules(rules: Rules, limits: Sequence[Limits]) -> Rules:
+    """The rules that grow a tree from which each of `limits` can be cut."""
+    return rules._replace(
+        max_depth=max(min(each.max_depth, each.max_leaf_nodes - 1) for each in limits),
+        min_samples_split=min(each.min_samples_split for each in limits),
+        min_impurity_decrease=float(min(each.min_impurity_decrease for each in limits)),
+    )
+
+
+def cut(tree: Tree, table: np.ndarray) -> np.ndarray:
+    """The stops (n_limits, n_nodes) for each line of a `limit_table`."""
+    size = len(tree.nodes)
+    stops = np.empty((len(table), size), np.uint32)
+    _cut(tree, table, stops, np.empty(size, np.bool_), np.empty(size), np.empty(size, np.int64))
+    return stops
+
+
+@kernel
+def _cut(
+    tree: Tree,
+    table: np.ndarray,
+    all_stops: np.ndarray,
+    splits: np.ndarray,
+    scores: np.ndarray,
+    heap: np.ndarray,
+) -> None:
+    for line in range(len(table)):
+        limits = table[line]
+        for position in range(len(tree.nodes)):
+            facts = tree.facts[position]
+            splits[position] = (
+                (tree.nodes[position].kind != LEAF)
+                & (facts.depth < limits.max_depth)
+                & (facts.n_rows >= limits.min_samples_split)
+            )
+            if limits.min_impurity_decrease > 0 and splits[position]:
+                decrease = impurity_decrease(tree, position)
+                splits[position] = decrease >= limits.min_impurity_decrease * (1 - 1e-12)
+        if limits.max_leaf_nodes < UNLIMITED:
+            _keep_best_first(tree, splits, limits.max_leaf_nodes, scores, heap, all_stops[line])
+        if limits.ccp_alpha > 0:
+            _prune_by_cost(tree, splits, limits.ccp_alpha, scores)
+        fill_stops(tree, splits, all_stops[line])
+
+
+@inlined
+def fill_stops(tree: Tree, splits: np.ndarray, stops: np.ndarray) -> None:
+    stops[0] = 0
+    for position in range(len(tree.nodes)):
+        node = tree.nodes[position]
+        is_open = splits[position] & (stops[position] == position)
+        for child in range(node.child, node.child + n_branches(node)):
+            stops[child] = child if is_open else stops[position]
+
+
+@inlined
+def _goes_first(gains: np.ndarray, one: int, other: int) -> bool:
+    return gains[one] > gains[other] or (gains[one] == gains[other] and one < other)
+
+
+@inlined
+def _keep_best_first(
+    tree: Tree,
+    splits: np.ndarray,
+    max_leaves: float,
+    gains: np.ndarray,
+    heap: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    chosen[:] = 0
+    heap[0] = 0
+    size, n_leaves = int(splits[0]), 1
+    while size and n_leaves < max_leaves:
+        position = heap[0]
+        size -= 1
+        hole, moved = 0, heap[size]
+        while 2 * hole + 1 < size:
+            below = 2 * hole + 1
+            below += below + 1 < size and _goes_first(gains, heap[below + 1], heap[below])
+            if _goes_first(gains, moved, heap[below]):
+                break
+            heap[hole], hole = heap[below], below
+        heap[hole] = moved
+        node = tree.nodes[position]
+        if n_leaves + n_branches(node) - 1 > max_leaves:
+            continue
+        chosen[position] = 1
+        n_leaves += n_branches(node) - 1
+        for child in range(node.child, node.child + n_branches(node)):
+            if splits[child]:
+                gains[child] = impurity_decrease(tree, child)
+                hole, size = size, size + 1
+                while hole and _goes_first(gains, child, heap[(hole - 1) // 2]):
+                    heap[hole], hole = heap[(hole - 1) // 2], (hole - 1) // 2
+                heap[hole] = child
+    for position in range(len(splits)):
+        splits[position] = chosen[position]
+
+
+@inlined
+def _prune_by_cost(tree: Tree, splits: np.ndarray, alpha: float, costs: np.ndarray) -> None:
+    """Keep the smallest subtree that minimises impurity plus `alpha` per leaf."""
+    for position in range(len(splits) - 1, -1, -1):
+        node, facts = tree.nodes[position], tree.facts[position]
+        costs[position] = facts.weight * facts.impurity / tree.facts[0].weight + alpha
+        if splits[position]:
+            below = 0.0
+            for child in range(node.child, node.child + n_branches(node)):
+                below += costs[child]
+            splits[position] = below < costs[position] * (1 - 1e-12)
+            costs[position] = min(below, costs[position])

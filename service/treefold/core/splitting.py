@@ -1,0 +1,227 @@
+"""Choose a node's split among its columns."""
+
+from typing import Any
+
+import numpy as np
+
+from treefold.core.categories import order_by_target, score_branches
+from treefold.core.compiling import inlined, low_half, signed, unsigned
+from treefold.core.nodes import (
+    ABOVE_ALL,
+    LEAF,
+    MAX_BRANCHES,
+    MAX_SUBSET_LEVELS,
+    MISSING_BIT,
+    MULTIWAY,
+    SUBSET,
+    THRESHOLD,
+)
+from treefold.core.randomness import below, derive, uniform
+from treefold.core.ranks import RankedColumns
+from treefold.core.sweeping import sweep
+from treefold.core.tallying import close_gap_to_missing, gather_keys, tally, tally_sparse
+from treefold.core.workspace import RANDOM_SPLITS, Rules, Summary, Workspace
+
+# A node's seed gives its children's seeds first, then these streams.
+_COLUMN_DRAWS, _THRESHOLD_DRAWS = MAX_BRANCHES, MAX_BRANCHES + 1
+
+
+@inlined
+def choose_split(
+    columns: RankedColumns,
+    rules: Rules,
+    work: Workspace,
+    node: Summary,
+    rows: np.ndarray,
+    seed: int,
+    constant: int,
+) -> int:
+    """Write the best split to `work.splits[0]`, as a LEAF if there is none.
+
+    `constant` marks those of the first 63 columns that are known not to vary; it is given back
+    with any new finds, for the node's children.
+    """
+    best, order, n_columns = work.splits[0], work.column_order, len(columns.info)
+    best.kind, best.gain = LEAF, -node.impurity - 2 * node.tolerance
+    may_look_up = len(columns.sparse) > 0 and node.n_outputs == 1
+    may_look_up &= rules.splitter != RANDOM_SPLITS
+    places_known = False
+    column_seed = derive(seed, _COLUMN_DRAWS)
+    n_drawn = n_varying = 0
+    # As in scikit-learn, constant columns count as drawn, but one that varies must be found.
+    while n_drawn < n_columns and (n_drawn < rules.max_features or n_varying == 0):
+        column = n_drawn
+        if rules.shuffle_columns:
+            drawn = unsigned(n_drawn + below(n_columns - n_drawn, column_seed, n_drawn))
+            column = signed(order[drawn])
+            order[drawn] = order[unsigned(n_drawn)]
+            work.swaps[unsigned(n_drawn)] = drawn
+        n_drawn += 1
+        bit = 1 << column if column < 63 else 0
+        if constant & bit:
+            continue
+        info = columns.info[unsigned(column)]
+        look_up = may_look_up and info.n_sparse < node.n_rows
+        if look_up and not places_known:
+            for place in range(len(rows)):
+                work.place_of_row[rows[place]] = place
+            places_known = True
+        if _try_column(columns, rules, work, node, rows, column, look_up, seed):
+            n_varying += 1
+            if best.gain + node.tolerance >= node.impurity:
+                break
+        else:
+            constant |= bit
+    if rules.shuffle_columns:
+        for step in range(n_drawn):
+            order[work.swaps[step]] = work.swaps[step]
+    return constant
+
+
+@inlined
+def _kind_of_split(info: Any, rules: Rules) -> int:
+    if info.is_category and rules.multiway and info.n_values <= MAX_BRANCHES:
+        return MULTIWAY
+    if info.is_category and info.n_values <= MAX_SUBSET_LEVELS:
+        return SUBSET
+    return THRESHOLD
+
+
+@inlined
+def _try_column(
+    columns: RankedColumns,
+    rules: Rules,
+    work: Workspace,
+    node: Summary,
+    rows: np.ndarray,
+    column: int,
+    look_up: bool,
+    seed: int,
+) -> bool:
+    """Replace the best split if this column has a better one. False if the column is constant."""
+    info, best = columns.info[unsigned(column)], work.splits[0]
+    values = columns.values[unsigned(info.value_start) :]
+    kind = _kind_of_split(info, rules)
+    missing_key, drawn = info.n_values, np.nan
+    if look_up:
+        listing = columns.sparse[unsigned(info.sparse_start) :][: unsigned(info.n_sparse)]
+        size = tally_sparse(listing, work, node, rows)
+        if size == 0:
+            return False
+    else:
+        low, high = gather_keys(columns, info, rows, work.keys)
+        if low == high:
+            return False
+        keys = work.keys[: unsigned(node.n_rows)]
+        has_missing = high == missing_key
+        if has_missing:
+            high = missing_key = close_gap_to_missing(keys, missing_key)
+        if rules.splitter == RANDOM_SPLITS and high - has_missing > low:
+            draw_seed = derive(derive(seed, _THRESHOLD_DRAWS), column)
+            drawn = _draw_sides(keys, values, kind, low, high - has_missing, draw_seed)
+            low, high, missing_key = 0, 1 + has_missing, 2
+        size = tally(work, node, low, high, rules.min_samples_leaf > 1)
+    entries = work.entries[: unsigned(size)]
+    n_known = size
+    while entries[unsigned(n_known - 1)] >> 32 == missing_key:
+        n_known -= 1
+
+    if kind == MULTIWAY:
+        gain, host = score_branches(
+            work, node, rules.criterion, rules.min_samples_leaf, entries, n_known < size
+        )
+        if gain > best.gain + node.tolerance:
+            best.gain, best.column, best.kind = gain, column, kind
+            best.operand, best.missing = info.n_values, host
+        return True
+
+    # A threshold is tried with the missing values last, then first. To a subset they are a category.
+    is_free_subset = kind == SUBSET and np.isnan(drawn)
+    for attempt in range(1 if is_free_subset or n_known == size else 2):
+        run = work.spare[: unsigned(size)]
+        if is_free_subset:
+            order_by_target(work, node, entries)
+        elif attempt == 1:
+            for position in range(size):
+                source = position + n_known
+                run[position] = entries[unsigned(source if source < size else source - size)]
+        else:
+            run = entries
+        gain, last = sweep(work, node, rules.criterion, rules.min_samples_leaf, run, best.gain)
+        if last < 0:
+            continue
+        best.gain, best.column, best.kind = gain, column, kind
+        best.missing = 1 - attempt if n_known < size else -1
+        if is_free_subset:
+            _record_subset(best, work, node, run, last, missing_key)
+        elif max(run[last], run[last + 1]) >> 32 == missing_key:
+            best.kind, best.last_left, best.missing = THRESHOLD, info.n_values - 1, 1
+            best.operand = info.n_values if info.is_category else ABOVE_ALL
+        elif np.isnan(drawn):
+            record_threshold(best, info, values, run[last] >> 32, run[last + 1] >> 32)
+        else:
+            best.operand = drawn
+            best.last_left = _last_rank_up_to(values, 0, info.n_values - 1, drawn)
+    return True
+
+
+@inlined
+def record_threshold(split: Any, info: Any, values: np.ndarray, left: int, right: int) -> None:
+    low, high = values[unsigned(left)], values[unsigned(right)]
+    middle = low / 2 + high / 2
+    split.last_left = left
+    # Between adjacent floats the midpoint can round up, and `high` must stay on the right.
+    split.operand = middle if low <= middle < high else low
+
+
+@inlined
+def _record_subset(
+    split: Any, work: Workspace, node: Summary, run: np.ndarray, last: int, missing_key: int
+) -> None:
+    """Categories that the node has not seen take branch 0, so the heavier side goes there."""
+    left = 0.0
+    for position in range(last + 1):
+        left += work.items[low_half(run[position])].weight
+    lighter = run[: last + 1] if 2 * left < node.weight else run[last + 1 :]
+    mask = 1 << MISSING_BIT
+    split.missing = 0
+    for position in range(len(lighter)):
+        key = lighter[position] >> 32
+        if key == missing_key:
+            split.missing = 1
+        else:
+            mask |= 1 << key
+    split.operand = mask
+
+
+@inlined
+def _last_rank_up_to(values: np.ndarray, low: int, high: int, threshold: float) -> int:
+    while low < high:
+        middle = (low + high + 1) >> 1
+        if values[unsigned(middle)] <= threshold:
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+@inlined
+def _draw_sides(
+    keys: np.ndarray, values: np.ndarray, kind: int, low: int, high: int, seed: int
+) -> float:
+    """Draw a split's operand, and turn each key into its branch, or into 2 if it is missing."""
+    if kind == SUBSET:
+        mask = derive(seed, 0) & ((1 << MISSING_BIT) - 1)
+        if (mask >> low & 1) == (mask >> high & 1):
+            mask ^= 1 << high
+        for place in range(len(keys)):
+            keys[place] = 2 if keys[place] > high else mask >> keys[place] & 1
+        return float(mask | 1 << MISSING_BIT)
+    share = uniform(seed, 0)
+    threshold = values[low] * (1 - share) + values[high] * share
+    if not values[low] <= threshold < values[high]:
+        threshold = values[low]
+    last_left = _last_rank_up_to(values, low, high, threshold)
+    for place in range(len(keys)):
+        keys[place] = int(keys[place] > last_left) + int(keys[place] > high)
+    return threshold

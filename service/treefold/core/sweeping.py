@@ -1,0 +1,150 @@
+"""Score every cut between two keys of a run of entries."""
+
+import numpy as np
+
+from treefold.core.compiling import inlined, low_half, unsigned
+from treefold.core.workspace import ENTROPY, GINI, Summary, Workspace
+
+# A side lighter than this share of its node is lost in the rounding of the other side's sums.
+_LIGHTEST_SIDE = 1e-12
+
+
+@inlined
+def x_log_x(table: np.ndarray, x: float) -> float:
+    whole = int(min(x, len(table) - 1.0))
+    if whole == x and whole >= 0:
+        return table[unsigned(whole)]
+    return x * np.log2(x) if x > 0 else 0.0
+
+
+@inlined
+def sweep(
+    work: Workspace, node: Summary, criterion: int, min_leaf: int, entries: np.ndarray, best: float
+) -> tuple[float, int]:
+    """The best cut's gain and last left entry, or -1 for that if no cut beats `best`."""
+    first, stop = 0, len(entries) - 1
+    if min_leaf > 1:
+        first, stop = _cuts_leaving_enough(work, node, entries, min_leaf)
+    if node.width == 1:
+        return _sweep_one_slot(
+            work, node, 2.0 if criterion == GINI else 1.0, entries, first, stop, best
+        )
+    if criterion == ENTROPY:
+        return _sweep_entropy(work, node, entries, first, stop, best)
+    return _sweep_squares(work, node, entries, first, stop, best)
+
+
+@inlined
+def rows_in(work: Workspace, node: Summary, item: int) -> int:
+    """A row counts once, however many targets give it items."""
+    return work.item_rows[item] if item >= work.first_cell else int(item < node.n_rows)
+
+
+@inlined
+def _cuts_leaving_enough(
+    work: Workspace, node: Summary, entries: np.ndarray, min_leaf: int
+) -> tuple[int, int]:
+    first, n_left = -1, 0
+    while n_left < min_leaf:
+        first += 1
+        n_left += rows_in(work, node, low_half(entries[first]))
+    stop, n_right = len(entries), 0
+    while n_right < min_leaf:
+        stop -= 1
+        n_right += rows_in(work, node, low_half(entries[stop]))
+    return first, stop
+
+
+@inlined
+def _is_cut(entries: np.ndarray, position: int, first: int, right: float, weight: float) -> bool:
+    differs = (entries[position] ^ entries[unsigned(position + 1)]) >> 32 != 0
+    return differs & (position >= first) & (right > _LIGHTEST_SIDE * weight)
+
+
+@inlined
+def _sweep_one_slot(
+    work: Workspace,
+    node: Summary,
+    scale: float,
+    entries: np.ndarray,
+    first: int,
+    stop: int,
+    best: float,
+) -> tuple[float, int]:
+    """gain = scale * excess^2 * weight / (left * right), compared without dividing."""
+    items, weight = work.items, node.weight
+    mean = work.totals[0] / weight
+    unit = 1 / (scale * weight)
+    to_beat = (best + node.tolerance) * unit
+    left = amount = 0.0
+    found = -1
+    for position in range(stop):
+        item = items[low_half(entries[position])]
+        left += item.weight
+        amount += item.amount
+        excess, right = amount - left * mean, weight - left
+        if excess * excess > to_beat * left * right and _is_cut(
+            entries, position, first, right, weight
+        ):
+            reached = excess * excess / (left * right)
+            to_beat = reached + node.tolerance * unit
+            best, found = reached * scale * weight, position
+    return best, found
+
+
+@inlined
+def _sweep_squares(
+    work: Workspace, node: Summary, entries: np.ndarray, first: int, stop: int, best: float
+) -> tuple[float, int]:
+    """Gini impurity and squared error both fall as each side's squared sums over weight rise."""
+    items, totals, sums, weight = work.items, work.totals, work.sides[0], node.weight
+    all_squares = 0.0
+    for slot in range(node.width):
+        sums[slot] = 0.0
+        all_squares += totals[slot] * totals[slot]
+    unsplit = all_squares / weight
+    left = left_squares = overlap = 0.0
+    found = -1
+    for position in range(stop):
+        item = low_half(entries[position])
+        slot, amount = work.item_slot[item], items[item].amount
+        left += items[item].weight
+        left_squares += amount * (2 * sums[slot] + amount)
+        overlap += amount * totals[slot]
+        sums[slot] += amount
+        right, right_squares = weight - left, all_squares - 2 * overlap + left_squares
+        score = left_squares * right + right_squares * left
+        is_better = score > (unsplit + best + node.tolerance) * left * right
+        if is_better & _is_cut(entries, position, first, right, weight):
+            best, found = score / (left * right) - unsplit, position
+    return best, found
+
+
+@inlined
+def _sweep_entropy(
+    work: Workspace, node: Summary, entries: np.ndarray, first: int, stop: int, best: float
+) -> tuple[float, int]:
+    items, totals, table, weight = work.items, work.totals, work.x_log_x, node.weight
+    sums, terms = work.sides[0], work.sides[1]
+    for slot in range(node.width):
+        sums[slot] = 0.0
+        terms[slot] = x_log_x(table, totals[slot])
+    per_output = 1 / node.n_outputs
+    unsplit = x_log_x(table, weight * per_output)
+    left = change = 0.0
+    found = -1
+    for position in range(stop):
+        item = low_half(entries[position])
+        slot = work.item_slot[item]
+        left += items[item].weight
+        sums[slot] += items[item].amount
+        term = x_log_x(table, sums[slot]) + x_log_x(table, totals[slot] - sums[slot])
+        change += term - terms[slot]
+        terms[slot] = term
+        right = weight - left
+        if _is_cut(entries, position, first, right, weight):
+            sizes = x_log_x(table, left * per_output) + x_log_x(table, right * per_output)
+            gain = change * per_output + unsplit - sizes
+            if gain > best + node.tolerance:
+                best, found = gain, position
+    return best, found

@@ -1,0 +1,191 @@
+"""Tally one column at one node into entries in key order, by counting, sorting or look-up."""
+
+from typing import Any
+
+import numpy as np
+
+from treefold.core.compiling import inlined, low_half, signed, unsigned
+from treefold.core.ranks import RankedColumns
+from treefold.core.vectors import LANES, add_item, count_below
+from treefold.core.workspace import MAX_RADIX_BITS, Summary, Workspace
+
+# Crossovers measured with the forest fits of benchmarks/.
+_FEW_BITS = 7
+_CELLS_PER_ITEM = 2
+
+
+@inlined
+def _gather(ranks: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> tuple[int, int]:
+    low, high = low_half(0xFFFFFFFF), low_half(0)
+    for place in range(len(rows)):
+        key = low_half(ranks[rows[place]])
+        keys[place] = key
+        low, high = min(low, key), max(high, key)
+    return signed(low), signed(high)
+
+
+@inlined
+def gather_keys(
+    columns: RankedColumns, info: Any, rows: np.ndarray, keys: np.ndarray
+) -> tuple[int, int]:
+    """Copy the rows' ranks into `keys`, and give the lowest and the highest."""
+    start = unsigned(info.rank_start)
+    if info.rank_bytes == 1:
+        return _gather(columns.narrow[start:], rows, keys)
+    if info.rank_bytes == 2:
+        return _gather(columns.medium[start:], rows, keys)
+    return _gather(columns.wide[start:], rows, keys)
+
+
+@inlined
+def close_gap_to_missing(keys: np.ndarray, missing_rank: int) -> int:
+    """Give missing values the key just above the known ones, to keep the range of keys short."""
+    above = low_half(0)
+    for place in range(len(keys)):
+        above = max(above, low_half(keys[place] + 1 if keys[place] != missing_rank else 0))
+    for place in range(len(keys)):
+        keys[place] = min(keys[place], above)
+    return signed(above)
+
+
+@inlined
+def tally(work: Workspace, node: Summary, low: int, high: int, count_rows: bool) -> int:
+    """Fill `work.entries` from `work.keys`, which lie in [low, high]; give their number."""
+    n_keys = high - low + 1
+    n_cells = n_keys * node.width
+    n_items = node.n_rows * node.n_outputs
+    if n_cells <= min(_CELLS_PER_ITEM * n_items, len(work.items) - work.first_cell):
+        return _count(work, node, low, n_keys, count_rows)
+    if node.n_rows <= 1 << _FEW_BITS and high < 1 << (31 - _FEW_BITS):
+        _sort_few(work.keys, node.n_rows, work.entries)
+    else:
+        _sort_by_radix(work, node.n_rows, low, n_keys)
+    if node.n_outputs > 1:
+        _repeat_for_outputs(work.entries, node.n_rows, node.n_outputs)
+    return n_items
+
+
+@inlined
+def _count(work: Workspace, node: Summary, low: int, n_keys: int, count_rows: bool) -> int:
+    items, item_slot, item_rows, keys = work.items, work.item_slot, work.item_rows, work.keys
+    width, first = node.width, work.first_cell
+    cells = items[unsigned(first) :]
+    for cell in range(n_keys * width):
+        cells[cell].weight = cells[cell].amount = 0.0
+    origin = first - low * width
+    if width == 1:
+        for place in range(node.n_rows):
+            add_item(items, origin + keys[place], place)
+    else:
+        for output in range(node.n_outputs):
+            for place in range(node.n_rows):
+                item = output * node.n_rows + place
+                add_item(items, origin + keys[place] * width + item_slot[unsigned(item)], item)
+    if count_rows:
+        item_rows[first : first + n_keys * width] = 0
+        for place in range(node.n_rows):
+            slot = item_slot[place] if width > 1 else 0
+            item_rows[unsigned(origin + keys[place] * width + slot)] += 1
+    size = 0
+    if width == 1:
+        for key in range(n_keys):
+            work.entries[unsigned(size)] = (low + key) << 32 | (first + key)
+            size += cells[key].weight > 0
+        return size
+    for key in range(n_keys):
+        for slot in range(width):
+            cell = first + key * width + slot
+            item_slot[unsigned(cell)] = slot
+            work.entries[unsigned(size)] = (low + key) << 32 | cell
+            size += items[unsigned(cell)].weight > 0
+    return size
+
+
+@inlined
+def _sort_few(keys: np.ndarray, size: int, entries: np.ndarray) -> None:
+    """Made unique, a key belongs behind as many keys as are below it: a sort without branches."""
+    for place in range(size):
+        keys[place] = keys[place] << _FEW_BITS | place
+    for lane in range(LANES):
+        keys[unsigned(size + lane)] = 0xFFFFFFFF
+    for place in range(size):
+        key = keys[place]
+        position = count_below(keys, 0, key)
+        start = LANES
+        while start < size:
+            position += count_below(keys, start, key)
+            start += LANES
+        entries[unsigned(position)] = signed(key >> _FEW_BITS) << 32 | place
+
+
+@inlined
+def _sort_by_radix(work: Workspace, size: int, low: int, n_keys: int) -> None:
+    widest = 8 if size < 512 else MAX_RADIX_BITS
+    n_bits = 1
+    while (n_keys - 1) >> n_bits:
+        n_bits += 1
+    n_passes = (n_bits + widest - 1) // widest
+    digit_bits = (n_bits + n_passes - 1) // n_passes
+    mask = (1 << digit_bits) - 1
+    # The passes alternate between two buffers, and the last must end in `entries`.
+    source, sink = (work.spare, work.entries) if n_passes % 2 else (work.entries, work.spare)
+    starts, next_starts = work.buckets[: mask + 1], work.buckets[mask + 1 : 2 * mask + 2]
+    starts[:] = 0
+    for place in range(size):
+        key = signed(work.keys[place])
+        source[place] = key << 32 | place
+        starts[unsigned((key - low) & mask)] += 1
+    for shift in range(0, n_passes * digit_bits, digit_bits):
+        total = 0
+        for digit in range(mask + 1):
+            starts[digit], total = total, total + starts[digit]
+            next_starts[digit] = 0
+        is_last = shift + digit_bits >= n_bits
+        for place in range(size):
+            entry = source[place]
+            digits = ((entry >> 32) - low) >> shift
+            bucket = unsigned(digits & mask)
+            position = starts[bucket]
+            starts[bucket] = position + 1
+            sink[position] = entry
+            if not is_last:
+                next_starts[unsigned(digits >> digit_bits & mask)] += 1
+        source, sink, starts, next_starts = sink, source, next_starts, starts
+
+
+@inlined
+def _repeat_for_outputs(entries: np.ndarray, n_rows: int, n_outputs: int) -> None:
+    for position in range(n_rows - 1, -1, -1):
+        entry = entries[position]
+        for output in range(n_outputs):
+            entries[position * n_outputs + output] = entry + output * n_rows
+
+
+@inlined
+def tally_sparse(listing: np.ndarray, work: Workspace, node: Summary, rows: np.ndarray) -> int:
+    """Tally a mostly constant column from its few other rows; 0 if the node has none of them.
+
+    The node must have one target, and more rows than are listed, so that rank 0 is present.
+    """
+    items, entries, first = work.items, work.entries, work.first_cell
+    size = node.width
+    for position in range(len(listing)):
+        row = low_half(listing[position])
+        place = min(work.place_of_row[row], node.n_rows - 1)
+        entries[unsigned(size)] = listing[position] - row + place
+        size += rows[unsigned(place)] == row
+    if size == node.width:
+        return 0
+    for slot in range(node.width):
+        entries[slot] = first + slot
+        items[first + slot].amount = work.totals[slot]
+        items[first + slot].weight = node.weight if node.width == 1 else work.totals[slot]
+        work.item_slot[first + slot] = slot
+        work.item_rows[first + slot] = 0
+    work.item_rows[first] = node.n_rows - (size - node.width)
+    for position in range(node.width, size):
+        item = low_half(entries[unsigned(position)])
+        rest = items[unsigned(first + (work.item_slot[item] if node.width > 1 else 0))]
+        rest.weight -= items[item].weight
+        rest.amount -= items[item].amount
+    return size

@@ -1,0 +1,146 @@
+"""Add up what trees say, always in the order of the trees, so that sums never vary.
+
+Soft and mean voting average the leaves' values. Hard voting averages them after `harden`.
+"""
+
+import numpy as np
+
+from treefold.core.compiling import inlined, kernel, signed, unsigned
+from treefold.core.nodes import LEAF, SHARED, Tree, branch_for, n_branches
+from treefold.core.walking import Inputs, walk
+
+
+@kernel
+def harden(
+    starts: np.ndarray,
+    stops: np.ndarray,
+    slots: np.ndarray,
+    values: np.ndarray,
+    slot_start: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    """Give each node's whole vote to its commonest class, the first of them in a tie."""
+    votes[:] = 0.0
+    for node in range(len(starts)):
+        for output in range(len(slot_start) - 1):
+            winner = -1
+            for entry in range(signed(starts[node]), signed(stops[node])):
+                if slot_start[output] <= slots[entry] < slot_start[output + 1] and (
+                    winner < 0
+                    or values[entry] > values[winner]
+                    or (values[entry] == values[winner] and slots[entry] < slots[winner])
+                ):
+                    winner = entry
+            if winner >= 0:
+                votes[winner] = 1.0
+
+
+@inlined
+def _add_value(
+    total: np.ndarray, slots: np.ndarray, values: np.ndarray, start: int, stop: int, share: float
+) -> None:
+    entry = unsigned(start)
+    while entry < unsigned(stop):
+        total[slots[entry]] += share * values[entry]
+        entry += unsigned(1)
+
+
+@kernel
+def add_cut_votes(tree: Tree, stops: np.ndarray, leaves: np.ndarray, totals: np.ndarray) -> None:
+    """Add a grown tree's values under each cut to `totals` (n_cuts, n_rows, n_slots)."""
+    for cut in range(len(stops)):
+        for row in range(len(leaves)):
+            facts = tree.facts[stops[cut, leaves[row]]]
+            _add_value(
+                totals[cut, row], tree.slots, tree.values, facts.value_start, facts.value_stop, 1.0
+            )
+
+
+@kernel
+def add_leaf_votes(
+    value_start: np.ndarray,
+    slots: np.ndarray,
+    values: np.ndarray,
+    leaves: np.ndarray,
+    rows: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Add the value of `leaves[i]`, in a packed table, to `totals[rows[i]]`."""
+    for place in range(len(leaves)):
+        start, stop = value_start[leaves[place]], value_start[leaves[place] + 1]
+        _add_value(totals[rows[place]], slots, values, start, stop, 1.0)
+
+
+@kernel
+def vote(
+    roots: np.ndarray,
+    nodes: np.ndarray,
+    richest: int,
+    value_start: np.ndarray,
+    slots: np.ndarray,
+    values: np.ndarray,
+    inputs: Inputs,
+    lanes: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """Average the trees' values into `means`. Few rows leave lanes free for several trees at once."""
+    n_rows, leaves = len(means), lanes[3]
+    trees_at_once = lanes.shape[1] // n_rows
+    for first in range(0, len(roots), trees_at_once):
+        n_trees = min(trees_at_once, len(roots) - first)
+        for tree in range(n_trees):
+            for row in range(n_rows):
+                lane = unsigned(tree * n_rows + row)
+                lanes[0, lane], lanes[1, lane] = roots[first + tree], row
+        walk(nodes, richest, inputs, lanes, n_trees * n_rows, leaves)
+        for tree in range(n_trees):
+            for row in range(n_rows):
+                leaf = leaves[unsigned(tree * n_rows + row)]
+                _add_value(
+                    means[row],
+                    slots,
+                    values,
+                    value_start[leaf],
+                    value_start[unsigned(leaf + 1)],
+                    1.0,
+                )
+    for row in range(n_rows):
+        for slot in range(means.shape[1]):
+            means[row, slot] /= len(roots)
+
+
+@kernel
+def vote_sharing(
+    nodes: np.ndarray,
+    weight: np.ndarray,
+    value_start: np.ndarray,
+    slots: np.ndarray,
+    values: np.ndarray,
+    matrix: np.ndarray,
+    stack: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """The general walk of one tree, in which a row with a missing value may take every branch."""
+    for row in range(len(matrix)):
+        stack[0, 0], stack[0, 1] = 0, 1.0
+        size = 1
+        while size:
+            size -= 1
+            position, share = int(stack[size, 0]), stack[size, 1]
+            node = nodes[position]
+            value = matrix[row, node.column]
+            if node.kind == LEAF:
+                start, stop = value_start[position], value_start[position + 1]
+                _add_value(means[row], slots, values, start, stop, share)
+            elif np.isnan(value) and node.missing == SHARED:
+                children = range(node.child, node.child + n_branches(node))
+                total = 0.0
+                for child in children:
+                    total += weight[child]
+                for child in children:
+                    stack[size, 0], stack[size, 1] = child, share * weight[child] / total
+                    size += weight[child] > 0
+            else:
+                branch = node.missing if np.isnan(value) else branch_for(node, value)
+                stack[size, 0] = node.child + branch
+                size += 1
