@@ -1,0 +1,88 @@
+"""One model's scores, in the shapes that results carry."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from treefold.core.forest import Forest
+from treefold.core.threads import ordered_map
+from treefold.core.walking import settle
+from treefold.learning.metrics import Truth, count_classes, decide, metrics_for, score, score_target
+from treefold.schemas.training import ClassScores, ConfusionMatrix, Scores, TargetScores
+from treefold.tables.features import Feature
+
+
+def all_scores(
+    predictions: np.ndarray, truth: Truth, scoring: str, output: int | None = None
+) -> Scores:
+    """Every metric that fits, over all targets or for one."""
+    scores: Scores = {}
+    for name in {*metrics_for(truth.targets.is_regression, truth.positive is not None), scoring}:
+        one = predictions[None]
+        [value] = (
+            score(name, one, truth) if output is None else score_target(name, one, truth, output)
+        )
+        scores[name] = float(value) if math.isfinite(value) else None
+    return dict(sorted(scores.items()))
+
+
+def baseline_predictions(training: Truth, n_rows: int) -> np.ndarray:
+    """The training rows' class shares or mean, for every row."""
+    targets, weights = training.targets, training.weights
+    if targets.is_regression:
+        average = np.average(targets.numbers, axis=1, weights=weights)
+    else:
+        totals = [np.bincount(labels, weights, targets.n_slots) for labels in targets.labels]
+        average = np.sum(totals, axis=0) / weights.sum()
+    return np.tile(average, (n_rows, 1))
+
+
+def scores_by_target(
+    predictions: np.ndarray, truth: Truth, outputs: Sequence[Feature], scoring: str
+) -> dict[str, TargetScores]:
+    by_target = {}
+    for output, feature in enumerate(outputs):
+        scores = by_target[feature.name] = TargetScores(
+            metrics=all_scores(predictions, truth, scoring, output)
+        )
+        if (labels := feature.categories) is None:
+            continue
+        start, size = truth.targets.slot_start[output], len(labels)
+        decided, classes = (
+            decide(predictions[:, start : start + size]),
+            truth.targets.classes(output),
+        )
+        cells = np.bincount(classes * size + decided, truth.weights, size * size).reshape(
+            size, size
+        )
+        if not (cells % 1).any():
+            cells = cells.astype(np.int64)
+        counts = count_classes(decided[None], classes, truth.weights, size)
+        rates = (counts.rate(name)[0].tolist() for name in ("precision", "recall", "f1"))
+        scores.confusion_matrix = ConfusionMatrix(labels=labels, counts=cells.tolist())
+        scores.per_class = [
+            ClassScores(label=label, precision=precision, recall=recall, f1=f1, support=support)
+            for label, precision, recall, f1, support in zip(
+                labels, *rates, cells.sum(axis=1).tolist(), strict=True
+            )
+        ]
+    return by_target
+
+
+def mean_member_score(
+    forest: Forest, matrix: np.ndarray, truth: Truth, scoring: str, n_threads: int
+) -> Scores:
+    inputs, rows = settle(matrix, forest.is_category), np.arange(len(matrix), dtype=np.uint32)
+    names = list({"r2" if truth.targets.is_regression else "accuracy": None, scoring: None})
+
+    def score_member(tree: int) -> list[float]:
+        predictions = np.zeros((len(rows), truth.targets.n_slots))
+        forest.add_votes(forest.leaves(tree, inputs, rows), rows, predictions)
+        return [score(name, predictions[None], truth)[0] for name in names]
+
+    means = np.mean(list(ordered_map(score_member, range(len(forest.roots)), n_threads)), axis=0)
+    return {
+        name: mean if math.isfinite(mean) else None
+        for name, mean in zip(names, means.tolist(), strict=True)
+    }

@@ -1,0 +1,50 @@
+"""The arrays that trees are grown on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from treefold.core.ranks import RankedColumns, forget_unseen_categories, rank_columns
+from treefold.core.targets import Targets
+from treefold.core.walking import Inputs, settle
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    matrix: np.ndarray
+    is_category: np.ndarray
+    columns: RankedColumns
+    targets: Targets
+    weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        matrix: np.ndarray,
+        is_category: np.ndarray,
+        targets: Targets,
+        weights: np.ndarray,
+        n_threads: int,
+    ) -> "Problem":
+        columns = rank_columns(matrix, is_category, n_threads)
+        return cls(matrix, is_category, columns, targets, weights)
+
+    @property
+    def all_rows(self) -> np.ndarray:
+        return np.arange(len(self.matrix), dtype=np.uint32)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return settle(self.matrix, self.is_category)
+
+    def known_from(self, rows: np.ndarray) -> "Problem":
+        """The same problem, with the categories that `rows` lack turned into missing values."""
+        columns, recodings = forget_unseen_categories(self.columns, rows)
+        if not recodings:
+            return self
+        matrix = self.matrix.copy()
+        for column, codes in recodings.items():
+            known = ~np.isnan(matrix[:, column])
+            matrix[known, column] = codes[matrix[known, column].astype(np.int64)]
+        return replace(self, matrix=matrix, columns=columns)

@@ -1,0 +1,84 @@
+"""A job's work as small deterministic tasks, and the default way to run them."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from treefold.core.threads import run_ahead
+from treefold.learning.fitting import fit_forest
+from treefold.learning.group_scoring import score_group
+from treefold.learning.workbench import Workbench
+
+
+class Task(Protocol):
+    """Small, picklable, and a function of the workbench alone. Results are arrays and plain values."""
+
+    @property
+    def key(self) -> str:
+        """Unique within a job, the same in every attempt, and safe in a file name."""
+
+    def prepare(self, bench: Workbench) -> object:
+        """Work out what tasks share, so that threads do not each do it."""
+
+    def run(self, bench: Workbench) -> Any: ...
+
+
+class Runner(Protocol):
+    def __call__(self, bench: Workbench, tasks: Sequence[Task]) -> Iterator[Any]:
+        """Yield each task's result, in the order of the tasks."""
+
+
+@dataclass(frozen=True)
+class ScoreGroup:
+    candidates: tuple[int, ...]
+    fold: int
+
+    @property
+    def key(self) -> str:
+        return f"score-{self.candidates[0]}-{self.fold}"
+
+    def prepare(self, bench: Workbench) -> object:
+        return bench.training.problem.inputs, bench.recipes, bench.folds
+
+    def run(self, bench: Workbench) -> np.ndarray:
+        return score_group(
+            bench.training.problem,
+            [bench.recipes[candidate] for candidate in self.candidates],
+            bench.folds[self.fold],
+            bench.training.truth,
+            bench.plan.scoring,
+            bench.plan.seed,
+            bench.n_threads,
+        )
+
+
+@dataclass(frozen=True)
+class FitTrees:
+    candidate: int
+    trees: range
+    on_all_rows: bool
+
+    @property
+    def key(self) -> str:
+        return f"{'refit' if self.on_all_rows else 'fit'}-{self.candidate}-{self.trees.start}"
+
+    def prepare(self, bench: Workbench) -> object:
+        return bench.everything if self.on_all_rows else bench.training, bench.recipes
+
+    def run(self, bench: Workbench) -> dict[str, Any]:
+        problem = (bench.everything if self.on_all_rows else bench.training).problem
+        recipe, seed = bench.recipes[self.candidate], bench.plan.seed
+        return fit_forest(
+            problem, recipe, problem.all_rows, seed, bench.n_threads, self.trees
+        ).to_arrays()
+
+
+def run_on_threads(bench: Workbench, tasks: Sequence[Task]) -> Iterator[Any]:
+    """Tasks get threads of their own, since each hands its trees to the shared pool and waits."""
+    for task in tasks:
+        task.prepare(bench)
+    with ThreadPoolExecutor(bench.n_threads, thread_name_prefix="task") as pool:
+        yield from run_ahead(pool, lambda task: task.run(bench), tasks, 2 * bench.n_threads)
