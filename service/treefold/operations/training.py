@@ -1,0 +1,103 @@
+"""Submit and run searches and trainings."""
+
+import platform
+from functools import cache, partial
+from importlib.metadata import version
+
+from sqlalchemy import insert
+from sqlalchemy.orm import Session
+
+import treefold
+from treefold.errors import InvalidInput
+from treefold.learning.pipeline import run_pipeline
+from treefold.learning.planning import make_plan
+from treefold.learning.workbench import Workbench
+from treefold.operations.attempts import Attempt, Finished
+from treefold.operations.context import Context
+from treefold.operations.datasets import get_dataset, load_table
+from treefold.operations.jobs import enqueue, get_job
+from treefold.operations.models import model_key, register_model
+from treefold.schemas.jobs import Job, JobKind
+from treefold.schemas.parameters import ACCEPTED
+from treefold.schemas.training import Plan, SearchRequest, TrainingRequest
+from treefold.store.rows import CandidateRow, ModelRow, new_id
+from treefold.tables.encoding import Encoding
+
+
+def submit(context: Context, request: TrainingRequest) -> Job:
+    dataset = get_dataset(context, request.dataset_id)
+    request = _inherit_parameters(context, request)
+    plan, warnings = make_plan(
+        request, dataset, partial(load_table, context, dataset), context.settings
+    )
+    kind: JobKind = "search" if isinstance(request, SearchRequest) else "training"
+    return enqueue(context, kind, dataset.id, request, plan, warnings)
+
+
+def _inherit_parameters(context: Context, request: TrainingRequest) -> TrainingRequest:
+    """Take over what the earlier job was given or chose, but not its algorithm's defaults."""
+    if request.params_from_job is None:
+        return request
+    earlier = get_job(context, request.params_from_job)
+    if earlier.result is None or "best_params" not in earlier.result:
+        raise InvalidInput(
+            "no_winner",
+            f"params_from_job needs a search that has succeeded; {earlier.id} is a {earlier.kind} "
+            f"in state {earlier.state!r}.",
+        )
+    given = "algorithm" in request.model_fields_set
+    algorithm = request.algorithm if given else earlier.result["algorithm"]
+    chosen = earlier.plan["params"] | earlier.result["best_params"]
+    params = {name: value for name, value in chosen.items() if name in ACCEPTED[algorithm]}
+    return request.model_copy(update={"algorithm": algorithm, "params": params | request.params})
+
+
+def open_workbench(context: Context, plan: Plan, n_threads: int) -> Workbench:
+    return Workbench(load_table(context, get_dataset(context, plan.dataset_id)), plan, n_threads)
+
+
+def run_training(attempt: Attempt) -> Finished:
+    context, job, plan = attempt.context, attempt.job, Plan.model_validate(attempt.job.plan)
+    outcome = run_pipeline(
+        open_workbench(context, plan, attempt.n_threads), attempt.runner, attempt.report
+    )
+    model_id = new_id("model")
+    with context.artifacts.write(model_key(model_id)) as file:
+        outcome.model.save(file)
+        n_bytes = file.tell()
+    row = ModelRow(
+        id=model_id,
+        name=plan.model_name,
+        algorithm=outcome.result.algorithm,
+        task=plan.task,
+        job_id=job.id,
+        dataset_id=plan.dataset_id,
+        n_bytes=n_bytes,
+        details={
+            "features": outcome.model.encoding.to_plain(),
+            "targets": Encoding(outcome.model.outputs).to_plain(),
+            "request": attempt.request,
+            "plan": job.plan,
+            "result": outcome.result.model_dump(mode="json"),
+            "warnings": [each.model_dump() for each in (*job.warnings, *outcome.warnings)],
+            "data_sha256": get_dataset(context, plan.dataset_id).sha256,
+            "versions": _versions(),
+        },
+    )
+
+    def publish(db: Session) -> None:
+        register_model(db, row)
+        if outcome.candidates:
+            lines = [
+                {"job_id": job.id, "position": position, **vars(candidate)}
+                for position, candidate in enumerate(outcome.candidates)
+            ]
+            db.connection().execute(insert(CandidateRow), lines)
+
+    return Finished(outcome.result, outcome.warnings, model_id, publish)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "numba", "pyarrow")}
+    return {"treefold": treefold.__version__, "python": platform.python_version(), **libraries}

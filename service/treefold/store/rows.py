@@ -1,0 +1,147 @@
+"""The database's tables. A change here needs a migration in alembic/versions."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(8)}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """SQLite forgets time zones."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Row(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+        }
+    )
+    type_annotation_map = {
+        dict[str, Any]: JSON(none_as_null=True),
+        list[Any]: JSON(none_as_null=True),
+        datetime: UtcTime,
+        float: Double,
+    }
+
+
+class DatasetRow(Row):
+    __tablename__ = "datasets"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    n_rows: Mapped[int] = mapped_column(BigInteger)
+    n_columns: Mapped[int]
+    sha256: Mapped[str]
+    columns: Mapped[list[Any]] = mapped_column(deferred=True, deferred_group="details")
+    parsing: Mapped[dict[str, Any]] = mapped_column(deferred=True, deferred_group="details")
+    warnings: Mapped[list[Any]] = mapped_column(deferred=True, deferred_group="details")
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+
+class JobRow(Row):
+    """Jobs and models outlive their datasets, so `dataset_id` is no foreign key."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "state", "created_at"),
+        CheckConstraint("(state = 'running') = (lease_ends IS NOT NULL)", name="lease"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    state: Mapped[str] = mapped_column(default="queued")
+    dataset_id: Mapped[str] = mapped_column(index=True)
+    request: Mapped[dict[str, Any]]
+    plan: Mapped[dict[str, Any]]
+    attempt: Mapped[int] = mapped_column(default=0)
+    lease_ends: Mapped[float | None]  # Epoch seconds by the database's clock.
+    progress: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    model_id: Mapped[str | None]
+    result: Mapped[dict[str, Any] | None]
+    warnings: Mapped[list[Any]] = mapped_column(default=list)
+    error: Mapped[dict[str, Any] | None]
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class CandidateRow(Row):
+    __tablename__ = "candidates"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)  # In grid order.
+    params: Mapped[dict[str, Any]]
+    rank: Mapped[int]
+    mean: Mapped[float | None]
+    std: Mapped[float | None]
+    fold_scores: Mapped[list[Any]]
+    train_mean: Mapped[float | None]
+
+
+class ModelNameRow(Row):
+    """Counts a name's versions, so that a deleted version's number never means another model."""
+
+    __tablename__ = "model_names"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    last_version: Mapped[int]
+
+
+class ModelRow(Row):
+    __tablename__ = "models"
+    __table_args__ = (UniqueConstraint("name", "version"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(ForeignKey("model_names.name"))
+    version: Mapped[int]
+    algorithm: Mapped[str]
+    task: Mapped[str]
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), unique=True)
+    dataset_id: Mapped[str]
+    n_bytes: Mapped[int] = mapped_column(BigInteger)
+    details: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    alias_rows: Mapped[list["AliasRow"]] = relationship(lazy="selectin", viewonly=True)
+
+    @property
+    def aliases(self) -> list[str]:
+        return sorted(row.alias for row in self.alias_rows)
+
+
+class AliasRow(Row):
+    __tablename__ = "aliases"
+
+    name: Mapped[str] = mapped_column(ForeignKey("model_names.name"), primary_key=True)
+    alias: Mapped[str] = mapped_column(primary_key=True)
+    model_id: Mapped[str] = mapped_column(ForeignKey("models.id"), index=True)
