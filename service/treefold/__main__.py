@@ -1,0 +1,3 @@
+from treefold.cli import app
+
+app(prog_name="treefold")

@@ -1,0 +1,1 @@
+"""HTTP routes. They translate; operations decide."""

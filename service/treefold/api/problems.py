@@ -1,0 +1,44 @@
+"""Every error as an RFC 9457 problem."""
+
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from treefold.errors import TreefoldError
+from treefold.schemas.common import Problem, explain_invalid
+
+MEDIA_TYPE = "application/problem+json"
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": "A problem",
+        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+    }
+    for status in ("4XX", "5XX")
+}
+
+
+def problem_response(error: Exception) -> Response:
+    status, code, headers = 500, "internal_error", None
+    detail = "The service met an unexpected error; its log has more."
+    if isinstance(error, RequestValidationError):
+        error = explain_invalid(error.errors())
+    if isinstance(error, TreefoldError):
+        status, code, detail = error.status, error.code, error.detail
+    elif isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+        code = HTTPStatus(status).name.lower()
+    # A request can hold lone surrogates, which a message then quotes.
+    detail = detail.encode(errors="backslashreplace").decode()
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    async def answer(request: Request, error: Exception) -> Response:
+        return problem_response(error)
+
+    for kind in (TreefoldError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, answer)
