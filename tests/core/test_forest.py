@@ -1,0 +1,73 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.samples import fit, mixed_matrix, problem_of, recipe_of
+from treefold.core import growing, voting
+from treefold.core.sampling import population, rows_left_out
+from treefold.learning.fitting import fit_forest
+
+
+@pytest.fixture
+def problem():
+    random = np.random.default_rng(0)
+    matrix, is_category = mixed_matrix(random, 3000)
+    answers = np.digitize(np.nan_to_num(matrix[:, 0]) + random.normal(size=3000), [-0.5, 0.5])
+    return problem_of(matrix, answers, is_category)
+
+
+@pytest.mark.parametrize("algorithm", ["random_forest", "extra_trees", "voting_forest"])
+def test_thread_count_changes_nothing(problem, algorithm):
+    one, many = (fit(problem, algorithm, n_threads, n_estimators=20) for n_threads in (1, 5))
+    assert one.nodes.tobytes() == many.nodes.tobytes()
+    assert (one.predict(problem.matrix) == many.predict(problem.matrix, n_threads=3)).all()
+
+
+def test_a_row_gets_the_same_answer_alone_as_in_a_batch(problem):
+    forest = fit(problem, "random_forest", n_estimators=20)
+    alone = [forest.predict(row[None])[0] for row in problem.matrix[:50]]
+    assert (forest.predict(problem.matrix)[:50] == alone).all()
+
+
+@pytest.mark.parametrize("voting", ["soft", "hard"])
+def test_a_forest_averages_its_members(problem, voting):
+    params = {"n_estimators": 7, "max_depth": 3}
+    soft = recipe_of(problem, "random_forest", **params)
+    trees = (fit_forest(problem, soft, problem.all_rows, 0, 1, range(n, n + 1)) for n in range(7))
+    members = np.array([tree.predict(problem.matrix) for tree in trees])
+    if voting == "hard":
+        members = np.eye(3)[members.argmax(axis=2)]
+    forest = fit(problem, "random_forest", voting=voting, **params)
+    assert forest.predict(problem.matrix) == pytest.approx(members.mean(axis=0))
+
+
+def test_sampling_without_replacement_draws_exactly_that_many():
+    source = population(np.arange(500), np.ones(500), n_draws=100)
+    left_out = [rows_left_out(source, seed) for seed in range(4000)]
+    assert {len(rows) for rows in left_out} == {400}
+    assert np.bincount(np.concatenate(left_out)) / 4000 == pytest.approx(0.8, abs=0.03)
+
+
+def test_weights_set_the_odds_of_a_bootstrap_draw():
+    source = population(np.arange(3), np.array([1.0, 0.0, 3.0]), n_draws=1, bootstrap=True)
+    left_out = np.concatenate([rows_left_out(source, seed) for seed in range(2000)])
+    assert np.bincount(left_out) / 2000 == pytest.approx([0.75, 0, 0.25], abs=0.03)
+
+
+def test_varied_inputs_compile_nothing_more(problem):
+    frozen = np.asfortranarray(problem.matrix[:, :3], np.float32)
+    frozen.flags.writeable = False
+    fit(problem_of(frozen, problem.matrix[:, 1] > 1), max_depth=2).predict(frozen)
+    fit(problem_of(frozen, np.arange(3000.0)), "extra_trees", n_estimators=2).predict(frozen[:1])
+    assert len(growing._grow.signatures) == len(voting.vote.signatures) == 1
+
+
+def test_a_second_process_finds_the_kernels_compiled():
+    script = (
+        "from treefold.learning.warming import warm_training; warm_training();"
+        "from treefold.core.growing import _grow as kernel;"
+        "assert kernel.stats.cache_hits and not kernel.stats.cache_misses"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,75 @@
+"""A shared search's scores equal those of fitting each candidate alone."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.samples import fit, mixed_matrix, problem_of, recipe_of
+from treefold.core.folds import hold_out
+from treefold.learning import group_scoring
+from treefold.learning.metrics import Truth, score
+
+CUTS = {
+    "max_depth": [2, None],
+    "min_samples_split": [2, 0.1],
+    "max_leaf_nodes": [6, None],
+    "min_impurity_decrease": [0.0, 0.01],
+    "ccp_alpha": [0.0, 0.012],
+}
+
+
+@settings(max_examples=4)
+@given(seed=st.integers(0, 2**31))
+@pytest.mark.parametrize("metric", ["f1_macro", "log_loss", "r2"])
+@pytest.mark.parametrize("algorithm", ["cart", "random_forest", "extra_trees", "voting_forest"])
+def test_scores_equal_fitting_each_candidate_alone(algorithm, metric, seed):
+    random = np.random.default_rng(seed)
+    matrix, is_category = mixed_matrix(random, 160)
+    answers = np.nansum(matrix[:, [0, 3, 4]], axis=1) + random.normal(size=160)
+    fixed = {"min_samples_leaf": 1 + seed % 2}
+    if metric != "r2":
+        answers = np.digitize(answers, [1.5, 3])
+        fixed |= {"class_weight": "balanced", "criterion": ["gini", "entropy"][seed // 2 % 2]}
+    fold = hold_out(160, 0.25, 0)
+    matrix[fold.test[:3], 4] = 5  # A category that only test rows have.
+    problem = problem_of(matrix, answers, is_category)
+    truth = Truth(problem.targets, problem.weights)
+    grid = CUTS | ({} if algorithm == "cart" else {"n_estimators": [1, 4]})
+    candidates = [
+        fixed | dict(zip(grid, values, strict=True)) for values in product(*grid.values())
+    ]
+    recipes = [recipe_of(problem, algorithm, **params) for params in candidates]
+    assert len({recipe.growth_key for recipe in recipes}) == 1
+
+    shared = group_scoring.score_group(problem, recipes, fold, truth, metric, seed, n_threads=2)
+
+    alone = problem_of(matrix[fold.train], answers[fold.train], is_category)
+    known = np.where((matrix == 5) & is_category, np.nan, matrix)
+    for params, scores in zip(candidates, shared, strict=True):
+        forest = fit(alone, algorithm, seed=seed, **params)
+        sides = (fold.test, fold.train)
+        expected = [score(metric, forest.predict(known[r])[None], truth.take(r))[0] for r in sides]
+        assert scores == pytest.approx(expected, rel=1e-12), params
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "random_forest"])
+def test_scoring_in_small_pieces_changes_nothing(algorithm, monkeypatch):
+    random = np.random.default_rng(0)
+    problem = problem_of(mixed_matrix(random, 200)[0], random.normal(size=200))
+    recipes = [recipe_of(problem, algorithm, max_depth=depth) for depth in (1, 3, 50, 60)]
+    arguments = (
+        problem,
+        recipes,
+        hold_out(200, 0.2, 0),
+        Truth(problem.targets, problem.weights),
+        "mae",
+        0,
+        1,
+    )
+    whole = group_scoring.score_group(*arguments)
+    monkeypatch.setattr(group_scoring, "_MAX_FOREST_CELLS", 1)
+    monkeypatch.setattr(group_scoring, "_MAX_TREE_CELLS", 1)
+    assert (group_scoring.score_group(*arguments) == whole).all()
