@@ -1,0 +1,70 @@
+"""The tables that suites time, as DataFrames."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+class Case(NamedTuple):
+    frame: pd.DataFrame
+    target: str
+    is_regression: bool = False
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return self.frame.drop(columns=self.target)
+
+    @property
+    def answers(self) -> np.ndarray:
+        column = self.frame[self.target]
+        return column.to_numpy(float) if self.is_regression else pd.factorize(column, sort=True)[0]
+
+    def ordinal(self) -> np.ndarray:
+        """Categories as their alphabetical place, which is how scikit-learn's users pass them."""
+        features = self.features
+        for name in features.select_dtypes(exclude="number"):
+            codes = pd.factorize(features[name], sort=True)[0]
+            features[name] = np.where(codes < 0, np.nan, codes)
+        return np.ascontiguousarray(features.to_numpy(np.float64))
+
+
+def headerless(path: Path, target: int = -1) -> Case:
+    frame = pd.read_csv(path, header=None, na_values="?", skipinitialspace=True, low_memory=False)
+    frame.columns = [f"column_{number + 1}" for number in range(frame.shape[1])]
+    return Case(frame.copy(), frame.columns[target])
+
+
+def _flights(data: Path) -> Case:
+    frame = pd.read_csv(data / "real/nycflights13_flights.csv.gz")
+    return Case(frame.dropna(subset="arr_delay").reset_index(drop=True), "arr_delay", True)
+
+
+def _continuous(data: Path) -> Case:
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(100_000, 28))
+    signal = (
+        cells[:, 0] * cells[:, 1]
+        + cells[:, 2]
+        + np.sin(2 * cells[:, 3])
+        + cells[:, 4:10].mean(axis=1)
+    )
+    frame = pd.DataFrame(cells).add_prefix("x")
+    return Case(
+        frame.assign(label=(signal + random.normal(size=len(cells)) > 0).astype(int)), "label"
+    )
+
+
+CASES: dict[str, Callable[[Path], Case]] = {
+    "banknote": lambda data: headerless(data / "seeds/data_banknote_authentication.csv"),
+    "adult": lambda data: headerless(data / "real/adult.data"),
+    "letter": lambda data: Case(pd.read_csv(data / "real/letter.csv"), "letter"),
+    "advertisements": lambda data: headerless(data / "seeds/ad.data.gz"),
+    "California housing": lambda data: Case(
+        pd.read_csv(data / "real/california_housing.csv"), "median_house_value", True
+    ),
+    "flights": _flights,
+    "100,000 x 28 continuous": _continuous,
+}
