@@ -1,6 +1,7 @@
 """Settings, each of which is also a TREEFOLD_* environment variable."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -15,11 +16,25 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535, description="The port that `serve` listens on.")
     data_dir: Path = Field(Path("treefold-data"), description="Holds the database and the files.")
     database_url: str | None = Field(None, description="Default: SQLite in the data directory.")
+    artifacts_url: str | None = Field(
+        None, description="An fsspec URL. Default: the data directory."
+    )
+    api_processes: int = Field(1, ge=1, description="API processes that one `serve` starts.")
+    cors_origins: str = Field("", description="Origins that browsers may call from, comma-parted.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="Of the log."
+    )
+
+    dask_scheduler: str | None = Field(None, description="Spread each job over this Dask cluster.")
     workers: int = Field(2, ge=0, description="Jobs that one `serve` or `worker` runs at a time.")
     threads: int | None = Field(None, ge=1, description="Threads per job. Default: all cores.")
     lease_seconds: float = Field(10, gt=0, description="A silent worker loses its job after this.")
     max_attempts: int = Field(3, ge=1, description="Times a job is started before it fails.")
+    job_seconds: float = Field(6 * 3600, gt=0, description="How long one attempt at a job may run.")
+    sweep_seconds: float = Field(3600, gt=0, description="Files that nothing owns go at this age.")
 
+    max_queued_jobs: int = Field(1_000, ge=1, description="Jobs that may wait at one time.")
+    max_job_bytes: int = Field(16_384 * MIB, ge=1, description="A job's estimated memory.")
     max_candidates: int = Field(10_000, ge=1, description="Candidates in one search.")
     max_trees: int = Field(10_000, ge=1, description="Trees in one forest.")
     max_classes: int = Field(1_000, ge=2, le=65_535, description="Classes over a job's targets.")

@@ -8,8 +8,21 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 
 import treefold
-from treefold.api import datasets, health, jobs, models, predictions, training
+from treefold.api import (
+    batches,
+    datasets,
+    explanations,
+    exports,
+    health,
+    inference_protocol,
+    jobs,
+    models,
+    predictions,
+    reports,
+    training,
+)
 from treefold.api.problems import DOCUMENTED, answer_errors_as_problems
+from treefold.api.shortcut import PredictionShortcut
 from treefold.api.watching import JobWatcher
 from treefold.learning.warming import warm_prediction
 from treefold.operations.context import Context
@@ -21,6 +34,11 @@ ROUTERS = [
     jobs.router,
     models.router,
     predictions.router,
+    reports.router,
+    batches.router,
+    inference_protocol.router,
+    explanations.router,
+    exports.router,
 ]
 
 
@@ -38,6 +56,7 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     answer_errors_as_problems(app)
+    app.add_middleware(PredictionShortcut, context=context)
     for router in ROUTERS:
         app.include_router(router)
     return app

@@ -69,8 +69,12 @@ def score_target(metric: str, predictions: np.ndarray, truth: Truth, output: int
         return _score_counts(name, counts, truth.positive)
 
 
-def decide(shares: np.ndarray) -> np.ndarray:
-    """The likeliest class, and the first of them in a tie."""
+def decide(
+    shares: np.ndarray, positive: int | None = None, threshold: float | None = None
+) -> np.ndarray:
+    """The likeliest class, and the first in a tie; or the positive one from `threshold` up."""
+    if positive is not None and threshold is not None:
+        return np.where(shares[..., positive] >= threshold, positive, 1 - positive)
     if shares.shape[-1] == 2:
         return (shares[..., 1] > shares[..., 0]).astype(np.int64)
     return shares.argmax(axis=-1)

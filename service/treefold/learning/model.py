@@ -26,6 +26,12 @@ class Model:
     forest: Forest
     algorithm: Algorithm
     positive_class: Label | None
+    threshold: float | None = None  # The positive class is predicted from this probability up.
+
+    @property
+    def positive(self) -> int | None:
+        labels = self.outputs[0].categories or []
+        return None if self.positive_class is None else labels.index(self.positive_class)
 
     @property
     def is_regression(self) -> bool:
@@ -41,7 +47,10 @@ class Model:
         return [
             part[:, 0].tolist()
             if output.categories is None
-            else [output.categories[code] for code in decide(part).tolist()]
+            else [
+                output.categories[code]
+                for code in decide(part, self.positive, self.threshold).tolist()
+            ]
             for output, part in zip(self.outputs, self.by_target(values), strict=True)
         ]
 
@@ -53,6 +62,7 @@ class Model:
             "forest": self.forest.to_arrays(),
             "algorithm": self.algorithm,
             "positive_class": self.positive_class,
+            "threshold": self.threshold,
         }
         joblib.dump(stored, file)
 
@@ -74,4 +84,5 @@ def load_model(source: str | os.PathLike[str] | IO[bytes]) -> Model:
         Forest(**stored["forest"]),
         stored["algorithm"],
         stored["positive_class"],
+        stored.get("threshold"),
     )

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from treefold.core.forest import Forest, join
 from treefold.core.threads import blocks
 from treefold.learning.assessment import (
@@ -30,6 +32,7 @@ class Outcome(NamedTuple):
     result: TrainingResult
     candidates: list[Candidate]
     warnings: list[Notice]
+    matrix: np.ndarray  # The rows that the model was fitted on.
 
 
 def run_pipeline(
@@ -72,7 +75,7 @@ def run_pipeline(
         forest, fitting = fit(on_all_rows=True), bench.everything
         result.size = measure(forest)
     model = Model(fitting.encoding, bench.outputs, forest, result.algorithm, plan.positive_class)
-    return Outcome(model, result, candidates, [])
+    return Outcome(model, result, candidates, [], fitting.problem.matrix)
 
 
 def _fit_tasks(bench: Workbench, candidate: int, on_all_rows: bool) -> list[FitTrees]:

@@ -1,10 +1,14 @@
 """What every operation works with."""
 
+import threading
 from collections.abc import Callable
+from typing import Any, TypeVar
 
 from treefold.settings import Settings
 from treefold.store.artifacts import Artifacts
 from treefold.store.database import Database
+
+Part = TypeVar("Part")
 
 
 class Context:
@@ -15,6 +19,16 @@ class Context:
         self.database = Database(settings)
         self.artifacts = Artifacts(settings.data_dir / "artifacts")
         self.job_listeners: list[Callable[[], None]] = []
+        self._parts: dict[Callable[[Context], Any], Any] = {}
+        self._making_part = threading.RLock()
+
+    def part(self, make: Callable[["Context"], Part]) -> Part:
+        """This process's one instance of something that keeps state, such as a cache."""
+        if make not in self._parts:
+            with self._making_part:
+                if make not in self._parts:
+                    self._parts[make] = make(self)
+        return self._parts[make]
 
     def jobs_changed(self) -> None:
         """Spare this process's workers and waiters their next poll. Other processes find out by it."""

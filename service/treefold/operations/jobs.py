@@ -1,43 +1,18 @@
-"""Queue, read and cancel jobs of any kind."""
+"""Read and cancel jobs of any kind."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, NotFound
 from treefold.operations.context import Context
-from treefold.operations.datasets import dataset_row
-from treefold.schemas.common import Notice, Page, Paging
-from treefold.schemas.jobs import LIVE_STATES, Job, JobKind
+from treefold.schemas.common import Page, Paging
+from treefold.schemas.jobs import LIVE_STATES, Job
 from treefold.schemas.training import Candidate
 from treefold.store import queue
 from treefold.store.database import page_of
-from treefold.store.rows import CandidateRow, JobRow, new_id
-
-
-def enqueue(
-    context: Context,
-    kind: JobKind,
-    dataset_id: str,
-    request: BaseModel,
-    plan: BaseModel,
-    warnings: Sequence[Notice],
-) -> Job:
-    row = JobRow(
-        id=new_id("job"),
-        kind=kind,
-        dataset_id=dataset_id,
-        request=request.model_dump(mode="json", exclude_unset=True),
-        plan=plan.model_dump(mode="json"),
-        warnings=[warning.model_dump() for warning in warnings],
-    )
-    with context.database.begin() as db:
-        dataset_row(db, dataset_id, lock=True)
-        db.add(row)
-    context.jobs_changed()
-    return Job.model_validate(row)
+from treefold.store.rows import CandidateRow, JobRow
 
 
 def job_row(db: Session, job_id: str) -> JobRow:

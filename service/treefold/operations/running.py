@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from treefold.errors import TreefoldError
 from treefold.operations.attempts import Attempt, Finished
+from treefold.operations.batches import run_batch
 from treefold.operations.context import Context
+from treefold.operations.evaluations import run_evaluation
 from treefold.operations.training import run_training
 from treefold.schemas.jobs import JobKind
 from treefold.store import queue
@@ -16,6 +18,8 @@ logger = logging.getLogger(__name__)
 HANDLERS: dict[JobKind, Callable[[Attempt], Finished]] = {
     "search": run_training,
     "training": run_training,
+    "evaluation": run_evaluation,
+    "batch": run_batch,
 }
 
 

@@ -15,8 +15,10 @@ from treefold.learning.workbench import Workbench
 from treefold.operations.attempts import Attempt, Finished
 from treefold.operations.context import Context
 from treefold.operations.datasets import get_dataset, load_table
-from treefold.operations.jobs import enqueue, get_job
+from treefold.operations.drift import keep_drift_reference
+from treefold.operations.jobs import get_job
 from treefold.operations.models import model_key, register_model
+from treefold.operations.queueing import enqueue
 from treefold.schemas.jobs import Job, JobKind
 from treefold.schemas.parameters import ACCEPTED
 from treefold.schemas.training import Plan, SearchRequest, TrainingRequest
@@ -65,6 +67,7 @@ def run_training(attempt: Attempt) -> Finished:
     with context.artifacts.write(model_key(model_id)) as file:
         outcome.model.save(file)
         n_bytes = file.tell()
+    keep_drift_reference(context, model_id, outcome.model, outcome.matrix)
     row = ModelRow(
         id=model_id,
         name=plan.model_name,

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from treefold.schemas.common import Notice, Response
 
-JobKind = Literal["search", "training"]
+JobKind = Literal["search", "training", "evaluation", "batch"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 LIVE_STATES = ("queued", "running")
 

@@ -1,0 +1,5 @@
+from treefold.operations.attempts import Attempt, Finished
+
+
+def run_evaluation(attempt: Attempt) -> Finished:
+    raise NotImplementedError
