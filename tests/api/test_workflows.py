@@ -1,5 +1,6 @@
 """The tutorials' workflows, over HTTP, from the untouched files."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_moons
@@ -43,6 +44,38 @@ def test_f1_grids_on_advertisements(service, data, algorithm, grid, f1):
     assert result["holdout"]["accuracy"] > 0.95 > result["baseline"]["accuracy"]
     assert sum(map(sum, result["confusion_matrix"]["counts"])) == 820
     assert result["per_class"][0]["f1"] == result["holdout"]["f1"]
+
+
+def test_a_multiway_tree_pruned_on_the_titanics_validation_rows(service, data):
+    order = np.random.RandomState(0).permutation(999)
+    rest = np.random.RandomState(1).permutation(order[:799])
+    job = service.train(
+        service.upload(data / "seeds/titanic_manifest.csv"),
+        target="survived",
+        features=["pclass", "sex", "sibsp", "parch", "embarked", "age", "fare"],
+        categorical=["pclass", "sibsp", "parch"],
+        algorithm="cart",
+        params={"max_depth": 3, "categorical_split": "multiway", "pruning": "reduced_error"},
+        holdout={"rows": {"validation": rest[599:].tolist(), "test": order[799:].tolist()}},
+    )
+    before, after = job["result"]["pruning"].values()
+    assert (before["size"]["n_leaves"], after["size"]["n_leaves"]) == (13, 9)
+    assert list(before["error"].values()) == pytest.approx([0.207, 0.135, 0.205], abs=5e-4)
+    assert list(after["error"].values()) == pytest.approx([0.210, 0.135, 0.205], abs=5e-4)
+    published = {
+        ("female", 1, "S", 2): 1,
+        ("female", 2, "S", 70): 1,
+        ("female", 3, "C", 30): 1,
+        ("female", 3, "Q", 30): 0,
+        ("female", 3, "S", 30): 0,
+        ("male", 1, "S", 30): 0,
+        ("male", 2, "S", 5): 1,
+        ("male", 2, "S", 14): 0,
+        ("male", 3, "S", 5): 0,
+    }
+    names, others = ("sex", "pclass", "embarked", "age"), {"sibsp": 0, "parch": 0, "fare": 10}
+    rows = [dict(zip(names, values, strict=True)) | others for values in published]
+    assert service.predict(job["model_id"], rows)["predictions"] == list(published.values())
 
 
 def test_a_forest_by_hand_on_moons(service):

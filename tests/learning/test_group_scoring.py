@@ -11,6 +11,7 @@ from tests.samples import fit, mixed_matrix, problem_of, recipe_of
 from treefold.core.folds import hold_out
 from treefold.learning import group_scoring
 from treefold.learning.metrics import Truth, score
+from treefold.schemas.parameters import ACCEPTED, is_forest
 
 CUTS = {
     "max_depth": [2, None],
@@ -23,21 +24,36 @@ CUTS = {
 
 @settings(max_examples=4)
 @given(seed=st.integers(0, 2**31))
-@pytest.mark.parametrize("metric", ["f1_macro", "log_loss", "r2"])
-@pytest.mark.parametrize("algorithm", ["cart", "random_forest", "extra_trees", "voting_forest"])
-def test_scores_equal_fitting_each_candidate_alone(algorithm, metric, seed):
+@pytest.mark.parametrize(
+    ("algorithm", "metric", "own"),
+    [
+        *product(
+            ["cart", "random_forest", "extra_trees", "voting_forest"],
+            ["f1_macro", "log_loss", "r2"],
+            [{}],
+        ),
+        ("cart", "r2", {"categorical_split": ["multiway"]}),
+        ("cart", "r2", {"pruning": ["reduced_error"]}),
+        ("id3", "log_loss", {}),
+        ("c45", "log_loss", {"confidence": [0.05, 0.5]}),
+    ],
+    ids=str,
+)
+def test_scores_equal_fitting_each_candidate_alone(algorithm, metric, own, seed):
     random = np.random.default_rng(seed)
     matrix, is_category = mixed_matrix(random, 160)
     answers = np.nansum(matrix[:, [0, 3, 4]], axis=1) + random.normal(size=160)
     fixed = {"min_samples_leaf": 1 + seed % 2}
     if metric != "r2":
         answers = np.digitize(answers, [1.5, 3])
-        fixed |= {"class_weight": "balanced", "criterion": ["gini", "entropy"][seed // 2 % 2]}
+        fixed["class_weight"] = "balanced"
+        if "criterion" in ACCEPTED[algorithm]:
+            fixed["criterion"] = ["gini", "entropy"][seed // 2 % 2]
     fold = hold_out(160, 0.25, 0)
     matrix[fold.test[:3], 4] = 5  # A category that only test rows have.
     problem = problem_of(matrix, answers, is_category)
     truth = Truth(problem.targets, problem.weights)
-    grid = CUTS | ({} if algorithm == "cart" else {"n_estimators": [1, 4]})
+    grid = CUTS | own | ({"n_estimators": [1, 4]} if is_forest(algorithm) else {})
     candidates = [
         fixed | dict(zip(grid, values, strict=True)) for values in product(*grid.values())
     ]

@@ -12,7 +12,7 @@ import numpy as np
 
 from treefold.core.compiling import inlined, kernel
 from treefold.core.nodes import LEAF, Tree, impurity_decrease, n_branches
-from treefold.core.workspace import UNLIMITED, Rules
+from treefold.core.workspace import GAIN_RATIO_SPLITS, UNLIMITED, Rules
 
 
 class Limits(NamedTuple):
@@ -32,10 +32,16 @@ def limit_table(limits: Sequence[Limits]) -> np.ndarray:
 
 def loosest_rules(rules: Rules, limits: Sequence[Limits]) -> Rules:
     """The rules that grow a tree from which each of `limits` can be cut."""
+    # C4.5's gains are not the falls in impurity that the limit is about, so it cannot stop early.
+    decreases = (
+        [0.0]
+        if rules.splitter == GAIN_RATIO_SPLITS
+        else [each.min_impurity_decrease for each in limits]
+    )
     return rules._replace(
         max_depth=max(min(each.max_depth, each.max_leaf_nodes - 1) for each in limits),
         min_samples_split=min(each.min_samples_split for each in limits),
-        min_impurity_decrease=float(min(each.min_impurity_decrease for each in limits)),
+        min_impurity_decrease=float(min(decreases)),
     )
 
 
@@ -72,11 +78,11 @@ def _cut(
             _keep_best_first(tree, splits, limits.max_leaf_nodes, scores, heap, all_stops[line])
         if limits.ccp_alpha > 0:
             _prune_by_cost(tree, splits, limits.ccp_alpha, scores)
-        fill_stops(tree, splits, all_stops[line])
+        _fill_stops(tree, splits, all_stops[line])
 
 
 @inlined
-def fill_stops(tree: Tree, splits: np.ndarray, stops: np.ndarray) -> None:
+def _fill_stops(tree: Tree, splits: np.ndarray, stops: np.ndarray) -> None:
     stops[0] = 0
     for position in range(len(tree.nodes)):
         node = tree.nodes[position]

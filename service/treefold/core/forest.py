@@ -97,8 +97,8 @@ class Forest:
         leaf_values = (self.value_start, self.slots, self.votes)
         if self.shares_rows:
             matrix = np.require(matrix, np.float64, ["C", "W"])
-            stack = np.empty((len(self.nodes) + 1, 2))
-            vote_sharing(self.nodes, self.weight, *leaf_values, matrix, stack, means)
+            scratch = np.empty((2, len(self.nodes) + 1, 2))
+            vote_sharing(self.nodes, self.weight, *leaf_values, matrix, scratch, means)
         else:
             inputs = settle(matrix, self.is_category)
             lanes = np.empty((4, LANES), np.uint32)

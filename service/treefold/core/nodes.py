@@ -64,6 +64,11 @@ class Tree(NamedTuple):
     values: np.ndarray  # float64
 
 
+def copy_tree(tree: Tree) -> Tree:
+    # NumPy copies records field by field, and plain bytes many times faster.
+    return Tree(*(part.view(np.uint8).copy().view(part.dtype) for part in tree))
+
+
 @inlined
 def n_branches(node: Any) -> int:
     if node.kind == MULTIWAY:

@@ -6,6 +6,7 @@ import numpy as np
 
 from treefold.core.categories import order_by_target, score_branches
 from treefold.core.compiling import inlined, low_half, signed, unsigned
+from treefold.core.gain_ratio import choose_by_ratio, rate_column
 from treefold.core.nodes import (
     ABOVE_ALL,
     LEAF,
@@ -16,11 +17,12 @@ from treefold.core.nodes import (
     SUBSET,
     THRESHOLD,
 )
-from treefold.core.randomness import below, derive, uniform
+from treefold.core.randomness import below, derive
 from treefold.core.ranks import RankedColumns
 from treefold.core.sweeping import sweep
 from treefold.core.tallying import close_gap_to_missing, gather_keys, tally, tally_sparse
-from treefold.core.workspace import RANDOM_SPLITS, Rules, Summary, Workspace
+from treefold.core.thresholds import draw_sides, last_rank_up_to, record_threshold
+from treefold.core.workspace import GAIN_RATIO_SPLITS, RANDOM_SPLITS, Rules, Summary, Workspace
 
 # A node's seed gives its children's seeds first, then these streams.
 _COLUMN_DRAWS, _THRESHOLD_DRAWS = MAX_BRANCHES, MAX_BRANCHES + 1
@@ -46,6 +48,9 @@ def choose_split(
     may_look_up = len(columns.sparse) > 0 and node.n_outputs == 1
     may_look_up &= rules.splitter != RANDOM_SPLITS
     places_known = False
+    if rules.splitter == GAIN_RATIO_SPLITS:
+        for column in range(n_columns):
+            work.splits[1 + column].kind = LEAF
     column_seed = derive(seed, _COLUMN_DRAWS)
     n_drawn = n_varying = 0
     # As in scikit-learn, constant columns count as drawn, but one that varies must be found.
@@ -75,6 +80,8 @@ def choose_split(
     if rules.shuffle_columns:
         for step in range(n_drawn):
             order[work.swaps[step]] = work.swaps[step]
+    if rules.splitter == GAIN_RATIO_SPLITS:
+        choose_by_ratio(work.splits, node)
     return constant
 
 
@@ -118,7 +125,7 @@ def _try_column(
             high = missing_key = close_gap_to_missing(keys, missing_key)
         if rules.splitter == RANDOM_SPLITS and high - has_missing > low:
             draw_seed = derive(derive(seed, _THRESHOLD_DRAWS), column)
-            drawn = _draw_sides(keys, values, kind, low, high - has_missing, draw_seed)
+            drawn = draw_sides(keys, values, kind, low, high - has_missing, draw_seed)
             low, high, missing_key = 0, 1 + has_missing, 2
         size = tally(work, node, low, high, rules.min_samples_leaf > 1)
     entries = work.entries[: unsigned(size)]
@@ -126,6 +133,11 @@ def _try_column(
     while entries[unsigned(n_known - 1)] >> 32 == missing_key:
         n_known -= 1
 
+    if rules.splitter == GAIN_RATIO_SPLITS:
+        rated = work.splits[1 + column]
+        rated.column, rated.kind = column, kind
+        rate_column(work, node, rules.min_samples_leaf, info, values, entries[:n_known], rated)
+        return True
     if kind == MULTIWAY:
         gain, host = score_branches(
             work, node, rules.criterion, rules.min_samples_leaf, entries, n_known < size
@@ -158,20 +170,11 @@ def _try_column(
             best.kind, best.last_left, best.missing = THRESHOLD, info.n_values - 1, 1
             best.operand = info.n_values if info.is_category else ABOVE_ALL
         elif np.isnan(drawn):
-            record_threshold(best, info, values, run[last] >> 32, run[last + 1] >> 32)
+            record_threshold(best, values, run[last] >> 32, run[last + 1] >> 32)
         else:
             best.operand = drawn
-            best.last_left = _last_rank_up_to(values, 0, info.n_values - 1, drawn)
+            best.last_left = last_rank_up_to(values, 0, info.n_values - 1, drawn)
     return True
-
-
-@inlined
-def record_threshold(split: Any, info: Any, values: np.ndarray, left: int, right: int) -> None:
-    low, high = values[unsigned(left)], values[unsigned(right)]
-    middle = low / 2 + high / 2
-    split.last_left = left
-    # Between adjacent floats the midpoint can round up, and `high` must stay on the right.
-    split.operand = middle if low <= middle < high else low
 
 
 @inlined
@@ -192,36 +195,3 @@ def _record_subset(
         else:
             mask |= 1 << key
     split.operand = mask
-
-
-@inlined
-def _last_rank_up_to(values: np.ndarray, low: int, high: int, threshold: float) -> int:
-    while low < high:
-        middle = (low + high + 1) >> 1
-        if values[unsigned(middle)] <= threshold:
-            low = middle
-        else:
-            high = middle - 1
-    return low
-
-
-@inlined
-def _draw_sides(
-    keys: np.ndarray, values: np.ndarray, kind: int, low: int, high: int, seed: int
-) -> float:
-    """Draw a split's operand, and turn each key into its branch, or into 2 if it is missing."""
-    if kind == SUBSET:
-        mask = derive(seed, 0) & ((1 << MISSING_BIT) - 1)
-        if (mask >> low & 1) == (mask >> high & 1):
-            mask ^= 1 << high
-        for place in range(len(keys)):
-            keys[place] = 2 if keys[place] > high else mask >> keys[place] & 1
-        return float(mask | 1 << MISSING_BIT)
-    share = uniform(seed, 0)
-    threshold = values[low] * (1 - share) + values[high] * share
-    if not values[low] <= threshold < values[high]:
-        threshold = values[low]
-    last_left = _last_rank_up_to(values, low, high, threshold)
-    for place in range(len(keys)):
-        keys[place] = int(keys[place] > last_left) + int(keys[place] > high)
-    return threshold

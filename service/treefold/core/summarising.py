@@ -34,14 +34,14 @@ def summarise(
             n_values = _weigh_two_classes(targets.labels[0], work, rows, weights, slots, values)
             width = 1
         else:
-            n_values = _weigh_classes(targets.labels, work, rows, weights, slots, values)
+            n_values = weigh_classes(targets.labels, work, rows, weights, slots, values)
             # Two classes' Gini impurity is twice the variance of either one's indicator.
             width = 1 if criterion == GINI and n_outputs == 1 and n_values == 2 else n_values
             if n_values > n_outputs:
                 _itemise_classes(targets.labels, work, rows, weights, width)
         for slot in range(width):
             work.totals[slot] = values[slot + n_values - width]
-        weight, impurity = _to_shares(values[:n_values], n_outputs, criterion)
+        weight, impurity = to_shares(values[:n_values], n_outputs, criterion)
         tolerance = _TIE * weight
     facts.weight = weight
     facts.impurity = impurity / weight
@@ -112,7 +112,7 @@ def _weigh_two_classes(
 
 
 @inlined
-def _weigh_classes(
+def weigh_classes(
     labels: np.ndarray,
     work: Workspace,
     rows: np.ndarray,
@@ -152,7 +152,7 @@ def _itemise_classes(
 
 
 @inlined
-def _to_shares(sums: np.ndarray, n_outputs: int, criterion: int) -> tuple[float, float]:
+def to_shares(sums: np.ndarray, n_outputs: int, criterion: int) -> tuple[float, float]:
     weight = 0.0
     for slot in range(len(sums)):
         weight += sums[slot]

@@ -30,7 +30,7 @@ def sweep(
             work, node, 2.0 if criterion == GINI else 1.0, entries, first, stop, best
         )
     if criterion == ENTROPY:
-        return _sweep_entropy(work, node, entries, first, stop, best)
+        return sweep_entropy(work, node, entries, first, stop, best)
     return _sweep_squares(work, node, entries, first, stop, best)
 
 
@@ -121,7 +121,7 @@ def _sweep_squares(
 
 
 @inlined
-def _sweep_entropy(
+def sweep_entropy(
     work: Workspace, node: Summary, entries: np.ndarray, first: int, stop: int, best: float
 ) -> tuple[float, int]:
     items, totals, table, weight = work.items, work.totals, work.x_log_x, node.weight

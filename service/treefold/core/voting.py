@@ -6,8 +6,8 @@ Soft and mean voting average the leaves' values. Hard voting averages them after
 import numpy as np
 
 from treefold.core.compiling import inlined, kernel, signed, unsigned
-from treefold.core.nodes import LEAF, SHARED, Tree, branch_for, n_branches
-from treefold.core.walking import Inputs, walk
+from treefold.core.nodes import Tree
+from treefold.core.walking import Inputs, reach_leaves, walk
 
 
 @kernel
@@ -117,30 +117,12 @@ def vote_sharing(
     slots: np.ndarray,
     values: np.ndarray,
     matrix: np.ndarray,
-    stack: np.ndarray,
+    scratch: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    """The general walk of one tree, in which a row with a missing value may take every branch."""
+    """The prediction of one tree in which a row may reach several leaves."""
+    reached = scratch[1]
     for row in range(len(matrix)):
-        stack[0, 0], stack[0, 1] = 0, 1.0
-        size = 1
-        while size:
-            size -= 1
-            position, share = int(stack[size, 0]), stack[size, 1]
-            node = nodes[position]
-            value = matrix[row, node.column]
-            if node.kind == LEAF:
-                start, stop = value_start[position], value_start[position + 1]
-                _add_value(means[row], slots, values, start, stop, share)
-            elif np.isnan(value) and node.missing == SHARED:
-                children = range(node.child, node.child + n_branches(node))
-                total = 0.0
-                for child in children:
-                    total += weight[child]
-                for child in children:
-                    stack[size, 0], stack[size, 1] = child, share * weight[child] / total
-                    size += weight[child] > 0
-            else:
-                branch = node.missing if np.isnan(value) else branch_for(node, value)
-                stack[size, 0] = node.child + branch
-                size += 1
+        for found in range(reach_leaves(nodes, weight, matrix[row], scratch[0], reached)):
+            leaf, share = int(reached[found, 0]), reached[found, 1]
+            _add_value(means[row], slots, values, value_start[leaf], value_start[leaf + 1], share)

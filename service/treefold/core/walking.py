@@ -5,7 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold.core.compiling import inlined, kernel, signed, unsigned
-from treefold.core.nodes import MISSING_BIT, MULTIWAY, SUBSET, THRESHOLD
+from treefold.core.nodes import (
+    LEAF,
+    MISSING_BIT,
+    MULTIWAY,
+    SHARED,
+    SUBSET,
+    THRESHOLD,
+    branch_for,
+    n_branches,
+)
 
 LANES = 2048
 _STEPS_BETWEEN_CHECKS = 4
@@ -139,3 +148,34 @@ def walk(
 def _whole(value: float) -> int:
     """The low bits of a whole number below 2^51, without a conversion that others would overflow."""
     return np.float64(value + 1.5 * 2.0**52).view(np.int64) & ((1 << 51) - 1)  # type: ignore[return-value]
+
+
+@inlined
+def reach_leaves(
+    nodes: np.ndarray, weight: np.ndarray, row: np.ndarray, stack: np.ndarray, reached: np.ndarray
+) -> int:
+    """The general walk of one tree, in which a missing value may take every branch.
+
+    Fills `reached` with pairs of a leaf and the row's share in it, and gives their number.
+    """
+    stack[0, 0], stack[0, 1] = 0, 1.0
+    size, n_reached = 1, 0
+    while size:
+        size -= 1
+        position, share = int(stack[size, 0]), stack[size, 1]
+        node = nodes[position]
+        while node.kind != LEAF and not (np.isnan(row[node.column]) and node.missing == SHARED):
+            value = row[node.column]
+            position = node.child + (
+                signed(node.missing) if np.isnan(value) else branch_for(node, value)
+            )
+            node = nodes[position]
+        reached[n_reached, 0], reached[n_reached, 1] = position, share
+        n_reached += node.kind == LEAF
+        total = 0.0
+        for child in range(node.child, node.child + n_branches(node)):
+            total += weight[child]
+        for child in range(node.child, node.child + n_branches(node)):
+            stack[size, 0], stack[size, 1] = child, share * weight[child] / total
+            size += weight[child] > 0
+    return n_reached

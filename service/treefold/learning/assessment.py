@@ -9,7 +9,7 @@ from treefold.core.forest import Forest
 from treefold.core.threads import ordered_map
 from treefold.core.walking import settle
 from treefold.learning.metrics import Truth, count_classes, decide, metrics_for, score, score_target
-from treefold.schemas.training import ClassScores, ConfusionMatrix, Scores, TargetScores
+from treefold.schemas.training import ClassScores, ConfusionMatrix, ForestSize, Scores, TargetScores
 from treefold.tables.features import Feature
 
 
@@ -86,3 +86,12 @@ def mean_member_score(
         name: mean if math.isfinite(mean) else None
         for name, mean in zip(names, means.tolist(), strict=True)
     }
+
+
+def measure(forest: Forest) -> ForestSize:
+    return ForestSize(
+        n_trees=len(forest.roots),
+        n_nodes=len(forest.nodes),
+        n_leaves=forest.n_leaves,
+        depth=int(forest.depths.max()),
+    )

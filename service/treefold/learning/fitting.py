@@ -2,17 +2,19 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from treefold.core.cutting import Limits, cut, limit_table, loosest_rules
-from treefold.core.forest import Forest, join, pack
+from treefold.core.cutting import Limits, loosest_rules
+from treefold.core.forest import Forest, join
 from treefold.core.growing import Grower
 from treefold.core.nodes import Tree
 from treefold.core.randomness import tree_seed
 from treefold.core.sampling import rows_left_out
 from treefold.core.threads import ordered_map
+from treefold.learning.finishing import Finisher
 from treefold.learning.problem import Problem
 from treefold.learning.recipes import Recipe
 
@@ -62,15 +64,10 @@ def fit_forest(
     trees: range | None = None,
 ) -> Forest:
     """Fit the recipe's trees, or some of them: a tree depends only on the seed and its number."""
-    limits = [recipe.limits(len(rows))]
-    table = limit_table(limits)
-
-    def finish(tree: Tree) -> Forest:
-        slot_start = problem.targets.slot_start
-        return pack(tree, cut(tree, table)[0], slot_start, problem.is_category, recipe.hard_voting)
-
+    finisher = Finisher(problem, recipe, rows, seed)
+    finish, limits = partial(finisher.finish, recipe=recipe), [recipe.limits(len(finisher.rows))]
     trees = trees or range(recipe.n_trees)
-    return join(grow_trees(problem, recipe, limits, rows, seed, trees, finish, n_threads))
+    return join(grow_trees(problem, recipe, limits, finisher.rows, seed, trees, finish, n_threads))
 
 
 def predict_out_of_bag(

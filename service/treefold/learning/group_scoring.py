@@ -8,10 +8,11 @@ import numpy as np
 
 from treefold.core.cutting import Limits, cut, limit_table
 from treefold.core.folds import Fold, shuffled
-from treefold.core.nodes import Tree
+from treefold.core.nodes import Tree, copy_tree
 from treefold.core.threads import blocks
 from treefold.core.voting import add_cut_votes, harden
 from treefold.core.walking import find_leaves
+from treefold.learning.finishing import Finisher
 from treefold.learning.fitting import grow_trees
 from treefold.learning.metrics import Truth, score
 from treefold.learning.problem import Problem
@@ -47,11 +48,18 @@ def score_group(
         seen = np.sort(seen[shuffled(len(seen), seed)[:FOREST_TRAINING_SAMPLE]])
     scored = np.concatenate([fold.test, seen]).astype(np.uint32)
     sides = [truth.take(fold.test), truth.take(seen)]
+    if first.parameters.pruning or first.algorithm == "c45":
+        # These are no mere cuts, or rows reach several leaves: finish each candidate's tree.
+        finisher, matrix = Finisher(problem, first, fold.train, seed), problem.matrix[scored]
+        cuts = [recipe.limits(len(finisher.rows)) for recipe in recipes]
+        [tree] = grow_trees(problem, first, cuts, finisher.rows, seed, range(1), copy_tree, 1)
+        predictions = (finisher.finish(tree, recipe).predict(matrix) for recipe in recipes)
+        return np.concatenate([_score_sides(each[None], sides, metric) for each in predictions])
     inputs = problem.inputs
 
     def locate(tree: Tree) -> Located:
         leaves = find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), inputs, scored)
-        kept = Tree(*(part.view(np.uint8).copy().view(part.dtype) for part in tree))
+        kept = copy_tree(tree)
         if first.hard_voting:
             starts, stops = (tree.facts[name].copy() for name in ("value_start", "value_stop"))
             harden(starts, stops, tree.slots, tree.values, problem.targets.slot_start, kept.values)

@@ -11,17 +11,19 @@ from treefold.learning.assessment import (
     all_scores,
     baseline_predictions,
     mean_member_score,
+    measure,
     scores_by_target,
 )
 from treefold.learning.fitting import predict_out_of_bag
 from treefold.learning.model import Model
+from treefold.learning.pruning import describe_pruning
 from treefold.learning.search import Scoreboard, scoring_tasks
 from treefold.learning.tasks import FitTrees, Runner, run_on_threads
 from treefold.learning.workbench import Workbench
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Progress
 from treefold.schemas.parameters import describe_parameters
-from treefold.schemas.training import Candidate, CrossValidation, ForestSize, TrainingResult
+from treefold.schemas.training import Candidate, CrossValidation, TrainingResult
 
 # A block of trees is about this many cells of work: enough to be worth a checkpoint.
 _CELLS_PER_FIT_TASK = 10_000_000
@@ -88,15 +90,6 @@ def _fit_tasks(bench: Workbench, candidate: int, on_all_rows: bool) -> list[FitT
     return [FitTrees(candidate, trees, on_all_rows) for trees in blocks(recipe.n_trees, size)]
 
 
-def measure(forest: Forest) -> ForestSize:
-    return ForestSize(
-        n_trees=len(forest.roots),
-        n_nodes=len(forest.nodes),
-        n_leaves=forest.n_leaves,
-        depth=int(forest.depths.max()),
-    )
-
-
 def _assess(bench: Workbench, winner: int, forest: Forest) -> TrainingResult:
     plan, split, training, recipe = bench.plan, bench.split, bench.training, bench.recipes[winner]
     scoring, n_threads = plan.scoring, bench.n_threads
@@ -129,6 +122,7 @@ def _assess(bench: Workbench, winner: int, forest: Forest) -> TrainingResult:
         params=describe_parameters(recipe.algorithm, recipe.parameters),
         n_rows={name: len(rows) for name, rows in split._asdict().items()},
         size=measure(forest),
+        pruning=describe_pruning(bench, recipe, forest),
         **scores,
     )
     if len(split.test):

@@ -7,6 +7,7 @@ import numpy as np
 
 from treefold.core.ranks import RankedColumns, forget_unseen_categories, rank_columns
 from treefold.core.targets import Targets
+from treefold.core.validation_pruning import Validation
 from treefold.core.walking import Inputs, settle
 
 
@@ -17,6 +18,7 @@ class Problem:
     columns: RankedColumns
     targets: Targets
     weights: np.ndarray
+    validation: Validation | None = None  # Rows of their own, for reduced-error pruning.
 
     @classmethod
     def of(
@@ -26,9 +28,10 @@ class Problem:
         targets: Targets,
         weights: np.ndarray,
         n_threads: int,
+        validation: Validation | None = None,
     ) -> "Problem":
         columns = rank_columns(matrix, is_category, n_threads)
-        return cls(matrix, is_category, columns, targets, weights)
+        return cls(matrix, is_category, columns, targets, weights, validation)
 
     @property
     def all_rows(self) -> np.ndarray:
@@ -43,8 +46,15 @@ class Problem:
         columns, recodings = forget_unseen_categories(self.columns, rows)
         if not recodings:
             return self
-        matrix = self.matrix.copy()
-        for column, codes in recodings.items():
-            known = ~np.isnan(matrix[:, column])
-            matrix[known, column] = codes[matrix[known, column].astype(np.int64)]
-        return replace(self, matrix=matrix, columns=columns)
+
+        def recode(matrix: np.ndarray) -> np.ndarray:
+            matrix = matrix.copy()
+            for column, codes in recodings.items():
+                known = ~np.isnan(matrix[:, column])
+                matrix[known, column] = codes[matrix[known, column].astype(np.int64)]
+            return matrix
+
+        validation = self.validation and self.validation._replace(
+            matrix=recode(self.validation.matrix)
+        )
+        return replace(self, matrix=recode(self.matrix), columns=columns, validation=validation)

@@ -1,7 +1,7 @@
 """What an algorithm and its parameters mean to the grower."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,17 +10,20 @@ from treefold.core.sampling import Population, population
 from treefold.core.workspace import (
     BEST_SPLITS,
     ENTROPY,
+    GAIN_RATIO_SPLITS,
     GINI,
     RANDOM_SPLITS,
     SQUARED_ERROR,
     UNLIMITED,
     Rules,
 )
+from treefold.errors import InvalidInput
 from treefold.learning.problem import Problem
 from treefold.schemas.parameters import Algorithm, Parameters, is_forest
 
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
-_SHARED_GROWTH = {*Limits._fields, "n_estimators"}
+_SHARED_GROWTH = {*Limits._fields, "n_estimators", "confidence", "subtree_raising"}
+_SPLITTERS = {"extra_trees": RANDOM_SPLITS, "c45": GAIN_RATIO_SPLITS}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Recipe:
     algorithm: Algorithm
     parameters: Parameters
     slot_weights: tuple[float, ...] | None = None  # An explicit `class_weight`, by slot.
+    skips_pruning: bool = False
 
     @property
     def n_trees(self) -> int:
@@ -36,6 +40,15 @@ class Recipe:
     @property
     def hard_voting(self) -> bool:
         return self.parameters.voting == "hard"
+
+    @property
+    def is_pruned(self) -> bool:
+        return self.parameters.pruning is not None or self.parameters.ccp_alpha > 0
+
+    def unpruned(self) -> "Recipe":
+        """The same trees, grown on the same rows, as they stand before any pruning."""
+        parameters = self.parameters.model_copy(update={"ccp_alpha": 0.0})
+        return replace(self, parameters=parameters, skips_pruning=True)
 
     @property
     def growth_key(self) -> str:
@@ -52,7 +65,8 @@ class Recipe:
         n_features = self._n_features(n_columns)
         return Rules(
             criterion=_CRITERIA[self.parameters.criterion],
-            splitter=RANDOM_SPLITS if self.algorithm == "extra_trees" else BEST_SPLITS,
+            splitter=_SPLITTERS.get(self.algorithm, BEST_SPLITS),
+            multiway=self.parameters.categorical_split == "multiway",
             max_features=n_features,
             shuffle_columns=is_forest(self.algorithm) or n_features < n_columns,
             min_samples_leaf=_count(self.parameters.min_samples_leaf, n_rows),
@@ -72,20 +86,24 @@ class Recipe:
         n_draws = self.parameters.max_samples
         if isinstance(n_draws, float):
             n_draws = max(1, int(n_draws * len(rows)))
-        return population(rows, self.row_weights(problem, rows), n_draws, self.parameters.bootstrap)
+        if self.algorithm == "c45" and problem.targets.n_outputs > 1:
+            raise InvalidInput(
+                "invalid_algorithm", "c45 takes one target. For several use id3 or cart."
+            )
+        factors = self.class_factors(problem, rows, problem.targets.labels[:, rows])
+        return population(rows, problem.weights[rows] * factors, n_draws, self.parameters.bootstrap)
 
-    def row_weights(self, problem: Problem, rows: np.ndarray) -> np.ndarray:
-        given = weights = problem.weights[rows]
+    def class_factors(self, problem: Problem, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """The class weight of each row of `labels`. What is `balanced` is judged from `rows`."""
+        factors = np.ones(labels.shape[1])
         if self.parameters.class_weight is None:
-            return weights
-        for labels in problem.targets.labels[:, rows]:
-            if self.slot_weights is not None:
-                weights = weights * np.array(self.slot_weights)[labels]
-            else:
-                totals = np.bincount(labels, given)
-                even_share = totals.sum() / np.count_nonzero(totals)
-                weights = weights * (even_share / np.where(totals > 0, totals, 1))[labels]
-        return weights
+            return factors
+        for known, wanted in zip(problem.targets.labels[:, rows], labels, strict=True):
+            totals = np.bincount(known, problem.weights[rows], problem.targets.n_slots)
+            even_share = totals.sum() / max(np.count_nonzero(totals), 1)
+            balanced = even_share / np.where(totals > 0, totals, even_share or 1)
+            factors *= np.array(self.slot_weights or balanced)[wanted]
+        return factors
 
     def _n_features(self, n_columns: int) -> int:
         wanted = self.parameters.max_features

@@ -55,3 +55,8 @@ def warm_training() -> None:
         warm_prediction()
         predict_out_of_bag(problem, recipe, forest, seed=0, n_threads=1)
         score_group(problem, [recipe], Fold(rows[:6], rows[6:]), truth, "accuracy", 0, 1)
+        for pruning in ("error_based", "reduced_error"):
+            pruned = Recipe(
+                "c45", resolve_parameters("c45", "classification", {"pruning": pruning})
+            )
+            fit_forest(problem, pruned, rows, seed=0, n_threads=1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from treefold.core.folds import Fold
 from treefold.core.targets import Targets, class_targets, number_targets
+from treefold.core.validation_pruning import Validation
 from treefold.learning.grids import class_number, expand, make_recipe
 from treefold.learning.metrics import Truth
 from treefold.learning.problem import Problem
@@ -23,18 +24,24 @@ def labelled_rows(table: Table, targets: list[str]) -> np.ndarray:
 
 
 class Fitting:
-    """Some of a table's rows, ready to fit on. No other row has any effect on it."""
+    """Some of a table's rows, ready to fit on. Validation rows serve only to prune."""
 
-    def __init__(self, bench: "Workbench", rows: np.ndarray) -> None:
+    def __init__(self, bench: "Workbench", rows: np.ndarray, validation_rows: np.ndarray) -> None:
         plan = bench.plan
         self.truth = bench.truth.take(rows)
         self.encoding = Encoding.learn(bench.table, plan.features, set(plan.categorical), rows)
+        validation = None
+        if len(validation_rows):
+            matrix = self.encoding.encode_table(bench.table, validation_rows).matrix
+            truth = bench.truth.take(validation_rows)
+            validation = Validation(matrix, truth.targets, truth.weights)
         self.problem = Problem.of(
             self.encoding.encode_table(bench.table, rows).matrix,
             self.encoding.is_category,
             self.truth.targets,
             self.truth.weights,
             bench.n_threads,
+            validation,
         )
 
 
@@ -92,8 +99,8 @@ class Workbench:
 
     @cached_property
     def training(self) -> Fitting:
-        return Fitting(self, self.split.train)
+        return Fitting(self, self.split.train, self.split.validation)
 
     @cached_property
     def everything(self) -> Fitting:
-        return Fitting(self, self.rows)
+        return Fitting(self, self.rows, self.rows[:0])

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from treefold.errors import InvalidInput, suggest
 
 Task = Literal["classification", "regression"]
-Algorithm = Literal["cart", "random_forest", "extra_trees", "voting_forest"]
+Algorithm = Literal["cart", "id3", "c45", "random_forest", "extra_trees", "voting_forest"]
 
 _LARGEST = 2**31 - 2
 _Count = Annotated[int, Field(ge=1, le=_LARGEST)]
@@ -38,6 +38,15 @@ class Parameters(BaseModel):
     class_weight: Literal["balanced"] | dict[str, _Amount] | None = Field(
         None, description="'balanced', an object from label to a weight from 0, or null"
     )
+    categorical_split: Literal["subset", "multiway"] = Field(
+        "subset", description="'subset' or 'multiway'"
+    )
+    pruning: Literal["reduced_error", "error_based"] | None = Field(
+        None, description="'reduced_error', null, or for c45 'error_based'"
+    )
+    validation_fraction: float = Field(0.25, gt=0, lt=1, description="a share between 0 and 1")
+    confidence: float = Field(0.25, ge=1e-9, le=0.5, description="above 0 and up to 0.5")
+    subtree_raising: bool = Field(True, description="true or false")
     n_estimators: _Count = Field(1, description="a whole number from 1")
     max_samples: _Count | _Share | None = Field(
         None, description=f"null for all, {_COUNT_OR_SHARE}"
@@ -48,20 +57,34 @@ class Parameters(BaseModel):
     )
 
 
-_TREE = (
-    *("criterion", "max_depth", "min_samples_split", "min_samples_leaf", "max_leaf_nodes"),
-    *("min_impurity_decrease", "ccp_alpha", "max_features", "class_weight"),
+_COMMON = (
+    *("max_depth", "min_samples_split", "min_samples_leaf", "max_leaf_nodes"),
+    *("min_impurity_decrease", "ccp_alpha", "class_weight"),
 )
-_FOREST = (*_TREE, "n_estimators", "max_samples", "bootstrap", "voting")
+_TREE = (*_COMMON, "pruning", "validation_fraction")
+_FOREST = (
+    "criterion",
+    "max_features",
+    *_COMMON,
+    "n_estimators",
+    "max_samples",
+    "bootstrap",
+    "voting",
+)
 
 ACCEPTED: dict[Algorithm, tuple[str, ...]] = {
-    "cart": _TREE,
+    "cart": ("criterion", "max_features", *_TREE, "categorical_split"),
+    "id3": _TREE,
+    "c45": (*_TREE, "confidence", "subtree_raising"),
     "random_forest": _FOREST,
     "extra_trees": _FOREST,
     "voting_forest": _FOREST,
 }
+_QUINLANS: dict[str, Any] = {"criterion": "entropy", "categorical_split": "multiway"}
 _DEFAULTS: dict[Algorithm, dict[str, Any]] = {
     "cart": {},
+    "id3": _QUINLANS,
+    "c45": _QUINLANS | {"min_samples_leaf": 2, "pruning": "error_based"},
     "random_forest": {"n_estimators": 100, "max_features": "sqrt", "bootstrap": True},
     "extra_trees": {"n_estimators": 100, "max_features": "sqrt"},
     "voting_forest": {"n_estimators": 100, "max_samples": 0.5, "voting": "hard"},
@@ -75,6 +98,10 @@ def is_forest(algorithm: Algorithm) -> bool:
 
 def resolve_parameters(algorithm: Algorithm, task: Task, given: dict[str, Any]) -> Parameters:
     """Check what was given, and fill in the rest."""
+    if task == "regression" and algorithm in ("id3", "c45"):
+        raise InvalidInput(
+            "invalid_algorithm", f"{algorithm} predicts classes. For numbers use cart."
+        )
     for name in given:
         if name not in ACCEPTED[algorithm]:
             owners = [other for other, names in ACCEPTED.items() if name in names]
@@ -91,6 +118,8 @@ def resolve_parameters(algorithm: Algorithm, task: Task, given: dict[str, Any]) 
         raise _out_of_range(str(error.errors()[0]["loc"][0]), given) from None
     if (parameters.criterion == "squared_error") != (task == "regression"):
         raise _out_of_range("criterion", given)
+    if parameters.pruning == "error_based" and algorithm != "c45":
+        raise _out_of_range("pruning", given)
     if task == "regression" and parameters.voting != "mean":
         raise _out_of_range("voting", given)
     if task == "regression" and parameters.class_weight is not None:

@@ -155,6 +155,16 @@ class ForestSize(Response):
     depth: int
 
 
+class PruningStage(Response):
+    size: ForestSize
+    error: Scores = Field(description="By rows: the share wrong, or the mean squared error.")
+
+
+class Pruning(Response):
+    before: PruningStage
+    after: PruningStage
+
+
 class TrainingResult(Response):
     task: Task
     algorithm: Algorithm
@@ -171,6 +181,7 @@ class TrainingResult(Response):
     baseline: Scores = Field(description="Of always answering with the training rows' average.")
     out_of_bag: Scores | None = None
     members: Scores | None = Field(None, description="A voting forest's trees' mean score.")
+    pruning: Pruning | None = Field(None, description="For a single tree that was pruned.")
     confusion_matrix: ConfusionMatrix | None = Field(None, description="On the held-out rows.")
     per_class: list[ClassScores] | None = None
     per_target: dict[str, TargetScores] | None = Field(None, description="With several targets.")

@@ -1,0 +1,115 @@
+"""C4.5's choice of split, as in release 8: the best gain ratio among at least average gains."""
+
+from typing import Any
+
+import numpy as np
+
+from treefold.core.categories import AMOUNTS, WEIGHT, purity, sum_levels
+from treefold.core.compiling import inlined, low_half, unsigned
+from treefold.core.nodes import LEAF, MULTIWAY, SHARED
+from treefold.core.sweeping import sweep_entropy, x_log_x
+from treefold.core.thresholds import record_threshold
+from treefold.core.workspace import ENTROPY, Summary, Workspace
+
+_NARROWEST_GAP = 1e-5
+_LARGEST_MINIMUM = 25.0
+_AVERAGE_SLACK = 1e-3  # In bits.
+_ROUNDING = 1e-6  # Shared rows have fractional weights, whose sums may just miss a whole number.
+
+
+@inlined
+def rate_column(
+    work: Workspace,
+    node: Summary,
+    min_weight: int,
+    info: Any,
+    values: np.ndarray,
+    known: np.ndarray,
+    split: Any,
+) -> None:
+    """Fill in `split`, whose kind is set, from the entries with a known value; or make it a LEAF."""
+    all_totals, weight = work.sides[2], 0.0
+    for slot in range(node.width):
+        all_totals[slot], work.totals[slot] = work.totals[slot], 0.0
+    for position in range(len(known)):
+        item = low_half(known[position])
+        weight += work.items[item].weight
+        work.totals[work.item_slot[item]] += work.items[item].weight
+    part = Summary(node.n_rows, 1, node.width, weight, node.impurity, node.tolerance)
+    if split.kind == MULTIWAY:
+        split.operand = info.n_values
+        gain, sizes = _rate_branches(work, part, min_weight, known)
+    else:
+        gain, sizes = _rate_threshold(work, part, min_weight, info, values, known, split)
+    for slot in range(node.width):
+        work.totals[slot] = all_totals[slot]
+    if gain == -np.inf:
+        split.kind = LEAF
+        return
+    # The rows with a missing value count as one more branch.
+    sizes += x_log_x(work.x_log_x, node.weight - weight)
+    split.gain, split.missing = gain, SHARED
+    split.ratio = gain / (x_log_x(work.x_log_x, node.weight) - sizes)
+
+
+@inlined
+def _rate_branches(
+    work: Workspace, part: Summary, min_weight: int, known: np.ndarray
+) -> tuple[float, float]:
+    """The gain, and the sum of w log w over the branches."""
+    gain, sizes, n_large = -purity(work, part, ENTROPY, part.weight, work.totals), 0.0, 0
+    for level in range(sum_levels(work, part, known)):
+        weight = work.levels[level, WEIGHT]
+        gain += purity(work, part, ENTROPY, weight, work.levels[level, AMOUNTS:])
+        sizes += x_log_x(work.x_log_x, weight)
+        n_large += weight > min_weight - _ROUNDING
+    return (gain if n_large >= 2 else -np.inf), sizes
+
+
+@inlined
+def _rate_threshold(
+    work: Workspace,
+    part: Summary,
+    min_weight: int,
+    info: Any,
+    values: np.ndarray,
+    known: np.ndarray,
+    split: Any,
+) -> tuple[float, float]:
+    least = max(min_weight, min(_LARGEST_MINIMUM, 0.1 * part.weight / len(work.totals))) - _ROUNDING
+    # Keyed by the number of allowed cuts before them, entries offer the sweep no other cut.
+    run, n_cuts, left = work.spare[: len(known)], 0, 0.0
+    for position in range(len(known)):
+        item = low_half(known[position])
+        run[position] = n_cuts << 32 | item
+        left += work.items[item].weight
+        if position + 1 < len(known) and least <= left <= part.weight - least:
+            low, high = known[position] >> 32, known[position + 1] >> 32
+            n_cuts += values[unsigned(low)] + _NARROWEST_GAP < values[unsigned(high)]
+    gain, last = sweep_entropy(work, part, run, 0, len(run) - 1, 0.0)
+    if last < 0 or gain - np.log2(n_cuts) <= part.tolerance:
+        return -np.inf, 0.0
+    record_threshold(split, values, known[last] >> 32, known[last + 1] >> 32)
+    left = 0.0
+    for position in range(last + 1):
+        left += work.items[low_half(known[position])].weight
+    sizes = x_log_x(work.x_log_x, left) + x_log_x(work.x_log_x, part.weight - left)
+    return gain - np.log2(n_cuts), sizes
+
+
+@inlined
+def choose_by_ratio(splits: np.ndarray, node: Summary) -> None:
+    """Copy the best of `splits[1:]`, if there is one, to `splits[0]`."""
+    total, count = 0.0, 0
+    for place in range(1, len(splits)):
+        if splits[place].kind != LEAF:
+            total, count = total + splits[place].gain, count + 1
+    ratio = 0.0
+    for place in range(1, len(splits)):
+        split = splits[place]
+        if (
+            split.kind != LEAF
+            and split.gain >= total / count - _AVERAGE_SLACK * node.weight
+            and split.ratio > ratio + _ROUNDING
+        ):
+            splits[0], ratio = split, split.ratio

@@ -1,0 +1,51 @@
+"""Between a column's ranks and thresholds on its values."""
+
+from typing import Any
+
+import numpy as np
+
+from treefold.core.compiling import inlined, unsigned
+from treefold.core.nodes import MISSING_BIT, SUBSET
+from treefold.core.randomness import derive, uniform
+
+
+@inlined
+def record_threshold(split: Any, values: np.ndarray, left: int, right: int) -> None:
+    low, high = values[unsigned(left)], values[unsigned(right)]
+    middle = low / 2 + high / 2
+    split.last_left = left
+    # Between adjacent floats the midpoint can round up, and `high` must stay on the right.
+    split.operand = middle if low <= middle < high else low
+
+
+@inlined
+def last_rank_up_to(values: np.ndarray, low: int, high: int, threshold: float) -> int:
+    while low < high:
+        middle = (low + high + 1) >> 1
+        if values[unsigned(middle)] <= threshold:
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+@inlined
+def draw_sides(
+    keys: np.ndarray, values: np.ndarray, kind: int, low: int, high: int, seed: int
+) -> float:
+    """Draw a split's operand, and turn each key into its branch, or into 2 if it is missing."""
+    if kind == SUBSET:
+        mask = derive(seed, 0) & ((1 << MISSING_BIT) - 1)
+        if (mask >> low & 1) == (mask >> high & 1):
+            mask ^= 1 << high
+        for place in range(len(keys)):
+            keys[place] = 2 if keys[place] > high else mask >> keys[place] & 1
+        return float(mask | 1 << MISSING_BIT)
+    share = uniform(seed, 0)
+    threshold = values[low] * (1 - share) + values[high] * share
+    if not values[low] <= threshold < values[high]:
+        threshold = values[low]
+    last_left = last_rank_up_to(values, low, high, threshold)
+    for place in range(len(keys)):
+        keys[place] = int(keys[place] > last_left) + int(keys[place] > high)
+    return threshold
