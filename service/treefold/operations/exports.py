@@ -1,0 +1,30 @@
+"""A model as a file to take away."""
+
+import threading
+from io import BytesIO
+from typing import IO, NamedTuple
+
+from treefold.operations.context import Context
+from treefold.operations.models import get_model, model_key, open_model
+from treefold.schemas.exports import ExportFormat
+
+# Converting a forest takes a few times its size in memory, so conversions take turns.
+_converting = threading.Lock()
+
+
+class Export(NamedTuple):
+    model_id: str
+    file_name: str
+    file: IO[bytes]  # Open; the caller closes it.
+
+
+def export_model(context: Context, ref: str, file_format: ExportFormat) -> Export:
+    details = get_model(context, ref)
+    if file_format == "joblib":
+        file = context.artifacts.open(model_key(details.id))
+    else:
+        from treefold.learning.exporting.onnx_model import to_onnx
+
+        with _converting:
+            file = BytesIO(to_onnx(open_model(context, details.id)[1]))
+    return Export(details.id, f"{details.name}-{details.version}.{file_format}", file)
