@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.service import Service
+from tests.service import Service, open_context
 from treefold.learning.warming import warm_training
 
 os.environ.update(DO_NOT_TRACK="1", AWS_EC2_METADATA_DISABLED="true")
@@ -33,3 +33,10 @@ def service(tmp_path_factory):
     """One running service that tests share, so each must use model names of its own."""
     with Service(tmp_path_factory.mktemp("service")) as running:
         yield running
+
+
+@pytest.fixture
+def context(tmp_path):
+    """An empty store, with no server and no workers."""
+    with open_context(tmp_path / "data") as opened:
+        yield opened

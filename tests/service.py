@@ -1,38 +1,60 @@
-"""A real `treefold serve` process, and short ways to talk to it."""
+"""A real `treefold serve` process, and short ways to talk to it.
+
+With TEST_DATABASE=postgres, each data directory gets a database on a Postgres that the tests start.
+"""
 
 import os
-import socket
 import subprocess
 import sys
-import time
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import httpx
 
+from tests.postgres import shared_postgres
+from tests.waiting import eventually, free_port
+from treefold.settings import Settings
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+ON_POSTGRES = {"sqlite": False, "postgres": True}[os.environ.get("TEST_DATABASE", "sqlite")]
 
 
-def eventually(check, seconds=60):
-    """The first true value of `check`."""
-    deadline = time.monotonic() + seconds
-    while not (value := check()):
-        assert time.monotonic() < deadline, f"Still false after {seconds} s"
-        time.sleep(0.05)
-    return value
+@cache
+def _database_url(data_dir):
+    return shared_postgres().new_database() if ON_POSTGRES else None
+
+
+def settings_for(data_dir, **settings):
+    if "database_url" not in settings:
+        settings["database_url"] = _database_url(Path(data_dir))
+    return Settings(data_dir=data_dir, **settings)
+
+
+def environment_for(settings):
+    given = settings.model_dump(exclude_unset=True, exclude_none=True)
+    return os.environ | {f"TREEFOLD_{name.upper()}": str(value) for name, value in given.items()}
+
+
+@contextmanager
+def open_context(data_dir, **settings):
+    """For calling operations in this process, alone or beside a service on the same directory."""
+    from treefold.operations.context import Context
+    from treefold.store.migrating import migrate
+
+    context = Context(settings_for(data_dir, **settings))
+    try:
+        migrate(context.database)
+        yield context
+    finally:
+        context.database.engine.dispose()
 
 
 class Service:
     def __init__(self, data_dir, **settings):
         self.data_dir, self.port = Path(data_dir), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.environment = os.environ | {
-            f"TREEFOLD_{name.upper()}": str(value)
-            for name, value in {"data_dir": data_dir, "port": self.port, **settings}.items()
-        }
+        self.settings = settings_for(data_dir, **{"port": self.port, **settings})
+        self.environment = environment_for(self.settings)
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
 
     def start(self):

@@ -1,24 +1,68 @@
-"""Bring a database up to this release's schema."""
+"""Bring a database up to this release's schema. Any number of processes may do so at once."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import Connection
+from filelock import FileLock
+from sqlalchemy import Connection, func, inspect, select, text
 
+from treefold.errors import Conflict
 from treefold.store.database import Database
+from treefold.store.outages import database_outages, disk_outages
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+_POSTGRES_LOCK = int.from_bytes(b"treefold")
 
 
-def alembic_config(connection: Connection) -> Config:
-    # A wheel carries the migrations inside the package; a checkout keeps them at its root.
+def _scripts() -> Path:
+    """A wheel carries the migrations inside the package; a checkout keeps them at its root."""
     here = Path(__file__).resolve()
     packaged = here.with_name("alembic")
-    scripts = packaged if packaged.is_dir() else here.parents[3] / "alembic"
+    return packaged if packaged.is_dir() else here.parents[3] / "alembic"
+
+
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
     return config
 
 
+@contextmanager
+def schema_transaction(database: Database) -> Iterator[Connection]:
+    """A transaction that no other migration runs beside."""
+    # SQLite's own lock comes too late for a new file, whose switch to WAL does not wait its turn.
+    turn = FileLock(f"{database.engine.url.database}.lock") if database.is_sqlite else nullcontext()
+    with disk_outages(), database_outages(), turn, database.engine.connect() as connection:
+        connection.detach()  # What is set below must not reach the pool.
+        if database.is_sqlite:
+            # SQLite alters a table by replacing it, which would delete the rows that refer to it.
+            driver: Any = connection.connection.dbapi_connection
+            driver.execute("PRAGMA foreign_keys=OFF")
+        with connection.execution_options(writes=True).begin():
+            if not database.is_sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
+            yield connection
+
+
 def migrate(database: Database) -> None:
-    with database.begin() as db:
-        command.upgrade(alembic_config(db.connection()), "head")
+    revisions = sorted(path.name.partition("_")[0] for path in _scripts().glob("versions/*.py"))
+    with schema_transaction(database) as connection:
+        current = None
+        if inspect(connection).has_table("alembic_version"):
+            current = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        if current not in (None, *revisions):
+            raise Conflict(
+                "newer_database",
+                f"The database has schema {current}, and this Treefold knows up to "
+                f"{revisions[-1]}. Upgrade Treefold.",
+            )
+        if current != revisions[-1]:
+            from alembic import command  # Slow to import, and most starts have no need of it.
+
+            command.upgrade(alembic_config(connection), "head")

@@ -1,5 +1,6 @@
 """The database's tables. A change here needs a migration in alembic/versions."""
 
+import re
 import secrets
 from datetime import UTC, datetime
 from typing import Any
@@ -13,10 +14,18 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     MetaData,
+    String,
     TypeDecorator,
     UniqueConstraint,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Postgres holds no NUL, and UTF-8 no lone surrogate, so each becomes U+FFFD."""
+    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def new_id(prefix: str) -> str:
@@ -37,6 +46,16 @@ class UtcTime(TypeDecorator[datetime]):
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
+class AnyText(TypeDecorator[str]):
+    """Any string can be stored and looked for, with the same outcome on every database."""
+
+    impl = String
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and storable(value)
+
+
 class Row(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
@@ -52,6 +71,7 @@ class Row(DeclarativeBase):
         list[Any]: JSON(none_as_null=True),
         datetime: UtcTime,
         float: Double,
+        str: AnyText,
     }
 
 
