@@ -2,8 +2,10 @@
 
 import hashlib
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow.parquet as pq
@@ -17,7 +19,9 @@ from treefold.schemas.datasets import Dataset, DatasetSummary, UploadOptions
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.database import page_of
 from treefold.store.rows import DatasetRow, JobRow, new_id
+from treefold.tables.features import Feature
 from treefold.tables.reading import read_table
+from treefold.tables.rereading import read_for_model
 from treefold.tables.table import Table
 
 
@@ -75,6 +79,52 @@ def load_table(context: Context, dataset: Dataset, names: Sequence[str] | None =
     """Read the named columns, or all."""
     with context.artifacts.open(f"datasets/{dataset.id}/table.parquet") as file:
         return Table(pq.ParquetFile(file).read(names), dataset.columns)
+
+
+def load_table_for(
+    context: Context,
+    dataset: Dataset,
+    features: Sequence[Feature],
+    names: Sequence[str] | None = None,
+) -> Table:
+    """The named columns, or all, with those among `features` read as the model reads them."""
+    [table] = iter_tables_for(context, dataset, features, names, max(dataset.n_rows, 1))
+    return table
+
+
+def iter_tables_for(
+    context: Context,
+    dataset: Dataset,
+    features: Sequence[Feature],
+    names: Sequence[str] | None,
+    batch_rows: int,
+) -> Iterator[Table]:
+    """`load_table_for`, in order, `batch_rows` rows at a time.
+
+    A name that the dataset lacks is left out, so that encoding can name all that are absent.
+    """
+    with ExitStack() as files:
+        typed = files.enter_context(context.artifacts.open(f"datasets/{dataset.id}/table.parquet"))
+        try:
+            key = f"datasets/{dataset.id}/spellings.parquet"
+            spellings = files.enter_context(context.artifacts.open(key))
+        except FileNotFoundError:
+            spellings = None
+        yield from read_for_model(dataset, typed, spellings, features, names, batch_rows)
+
+
+def reread_dataset(context: Context, dataset_id: str, options: UploadOptions) -> Dataset:
+    """A new dataset from the same bytes. Options that are not given are as they were."""
+    dataset = get_dataset(context, dataset_id)
+    given = dataset.parsing.get("options", {}) | options.model_dump(exclude_unset=True)
+    with TemporaryDirectory(dir=context.scratch_dir) as folder:
+        path = Path(folder, "upload")
+        with (
+            context.artifacts.open(f"datasets/{dataset_id}/original") as kept,
+            path.open("wb") as copy,
+        ):
+            shutil.copyfileobj(kept, copy)
+        return create_dataset(context, path, dataset.name, UploadOptions(**given))
 
 
 def list_rows(context: Context, dataset_id: str, paging: Paging) -> Page[dict[str, Any]]:

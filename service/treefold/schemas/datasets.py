@@ -1,20 +1,90 @@
 """Datasets and how they were read."""
 
+import csv
+import json
+import re
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from treefold.schemas.common import Notice, Request, Response
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text"]
 
 
-class UploadOptions(Request):
-    name: str | None = Field(None, max_length=200, description="Default: the file's name.")
+def _split(given: Any) -> Any:
+    """A query gives a list by repeating its parameter, or as one line of CSV or JSON."""
+    if isinstance(given, list) and len(given) == 1:
+        given = given[0]
+    if not isinstance(given, str):
+        return given
+    try:
+        if given.startswith('["'):
+            return json.loads(given)
+        return next(csv.reader([given], skipinitialspace=True)) or [""]
+    except csv.Error as error:
+        raise ValueError(str(error)) from None
+
+
+def _pairs(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if given.startswith("{"):
+        return json.loads(given)
+    pairs = [re.fullmatch(r"(.+)[:=]\s*(\w+)\s*", pair, re.DOTALL) for pair in _split(given)]
+    if not all(pairs):
+        raise ValueError("Write it as `zip:category,price:number`")
+    return {pair[1].strip(): pair[2] for pair in pairs if pair}
+
+
+def _separator(given: Any) -> Any:
+    names = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
+    return names.get(given, given) if isinstance(given, str) else given
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is no text encoding. Try utf-8, utf-16 or cp1252") from None
+    return name
+
+
+Texts = Annotated[list[str], BeforeValidator(_split)]
+Types = Annotated[
+    dict[str, ColumnType],
+    BeforeValidator(_pairs, json_schema_input_type=str | dict[str, ColumnType]),
+]
+Separator = Annotated[str, Field(pattern=r"^[\t !#-/:-@\[-`{-~]$"), BeforeValidator(_separator)]
+
+
+class ReadOptions(Request):
+    """Whatever is left out is worked out from the file, and reported in `parsing`."""
+
     header: bool | None = Field(None, description="Whether the first row holds the names.")
-    separator: str | None = Field(None, min_length=1, max_length=1)
-    column_names: str | None = Field(None, description="Names to use, parted by commas.")
+    separator: Separator | None = Field(None, description="One punctuation mark, or `tab`.")
+    encoding: Annotated[str, Field(max_length=40), AfterValidator(_encoding)] | None = Field(
+        None, description="Of a text file, such as `cp1251`."
+    )
+    sheet: str | None = Field(None, description="A workbook's sheet: its name, or place from 1.")
+    skip_rows: int | None = Field(None, ge=0, le=2**31, description="Lines above the table.")
+    skip_footer: int | None = Field(None, ge=0, le=2**31, description="Rows to drop at the foot.")
+    column_names: Texts | None = Field(None, description="Names to use, parted by commas.")
+    types: Types | None = Field(None, description="Such as `zip:category,price:number`.")
+    missing: Texts | None = Field(
+        None, description="The marks of a missing value, in place of the usual ones."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    day_first: bool | None = Field(None, description="Whether 01/02/2024 is the 1st of February.")
+
+
+class UploadOptions(ReadOptions):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"types": {"species": "category"}}]})
+
+    name: str | None = Field(
+        None, max_length=200, pattern=r"^[^\x00]*$", description="Default: the file's name."
+    )
 
 
 class Column(Response):
@@ -22,7 +92,12 @@ class Column(Response):
     type: ColumnType
     n_missing: int
     n_distinct: int
-    conventions: dict[str, Any] = Field({}, description="How the file spelt this column's values.")
+    conventions: dict[str, Any] = Field(
+        default_factory=dict,
+        description="How the file spelt this column, where not plainly: `decimal`, `unit`, "
+        "`day_first`, `missing`, `labels` (for false and true), `case_sensitive`, `date_only`, "
+        "`from_numbers`, and `guessed` where the file left `decimal` or `day_first` open.",
+    )
 
 
 class DatasetSummary(Response):

@@ -12,7 +12,8 @@ from bs4 import UnicodeDammit
 
 from treefold.errors import InvalidInput
 from treefold.schemas.common import Notice
-from treefold.schemas.datasets import Column, ColumnType, UploadOptions
+from treefold.schemas.datasets import Column, ColumnType, ReadOptions
+from treefold.settings import Settings
 from treefold.tables.table import Table
 
 MISSING_MARKS = ("", "?", "NA", "N/A", "NaN", "null")
@@ -24,8 +25,20 @@ class Reading(NamedTuple):
     warnings: list[Notice]
 
 
-def read_table(path: Path, options: UploadOptions) -> Reading:
-    data = path.read_bytes()
+class Cells(NamedTuple):
+    columns: dict[str, pa.Array]
+    n_rows: int
+    warnings: list[Notice]
+
+
+def read_cells(
+    data: bytes, options: ReadOptions | None, settings: Settings | None, expected: list[str]
+) -> Cells:
+    cells, _ = _read_text(data, options or ReadOptions())
+    return Cells(cells, len(next(iter(cells.values()))), [])
+
+
+def _read_text(data: bytes, options: ReadOptions) -> tuple[dict[str, pa.Array], dict[str, Any]]:
     if data.startswith(b"\x1f\x8b"):
         data = gzip.decompress(data)
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
@@ -38,10 +51,16 @@ def read_table(path: Path, options: UploadOptions) -> Reading:
         has_header = not any(_typed(column[:1])[1] == "number" for column in cells)
     names = first if has_header else [f"column_{number + 1}" for number in range(len(first))]
     if options.column_names:
-        names = options.column_names.split(",")
+        names = options.column_names
     if len(set(names)) != len(first):
         raise InvalidInput("bad_names", f"The file needs {len(first)} different column names.")
-    typed = [_typed(column[int(has_header) :]) for column in cells]
+    body = {name: column[int(has_header) :] for name, column in zip(names, cells, strict=True)}
+    return body, {"header": has_header, "separator": separator}
+
+
+def read_table(path: Path, options: ReadOptions) -> Reading:
+    cells, parsing = _read_text(path.read_bytes(), options)
+    names, typed = list(cells), [_typed(column) for column in cells.values()]
     columns = [
         Column(
             name=name, type=kind, n_missing=v.null_count, n_distinct=pc.count_distinct(v).as_py()
@@ -49,7 +68,7 @@ def read_table(path: Path, options: UploadOptions) -> Reading:
         for name, (v, kind) in zip(names, typed, strict=True)
     ]
     table = Table(pa.table([values for values, _ in typed], names), columns)
-    return Reading(table, {"header": has_header, "separator": separator}, [])
+    return Reading(table, parsing, [])
 
 
 def _split_rows(text: str, separator: str) -> list[list[str]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from treefold.errors import InvalidInput, suggest
@@ -11,8 +12,9 @@ from treefold.schemas.datasets import Column
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Numbers are int64 or float64, categories and text are strings, and dates are timestamps.
+    """Numbers are int64 or float64, categories and text strings, and dates timestamps in UTC.
 
+    Booleans are bools; where the file said `Yes` and `No`, the column's conventions keep that.
     `columns` describes the whole dataset; `data` may hold only some of its columns or rows.
     """
 
@@ -22,6 +24,10 @@ class Table:
     @cached_property
     def _by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def arrays(self) -> dict[str, pa.ChunkedArray]:
+        return dict(zip(self.data.column_names, self.data.columns, strict=True))
 
     @property
     def n_rows(self) -> int:
@@ -34,4 +40,18 @@ class Table:
         return self._by_name[name]
 
     def values(self, name: str) -> pa.ChunkedArray:
-        return self.data.column(self.column(name).name)
+        return self.arrays[self.column(name).name]
+
+
+def as_floats(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Numbers, or timestamps as epoch seconds, with NaN for a gap. It may be a read-only view."""
+    if pa.types.is_timestamp(values.type):
+        micros = values.cast(pa.timestamp("us", values.type.tz), safe=False).cast(pa.int64())
+        return as_floats(micros) / 1e6
+    return np.asarray(values.to_numpy(zero_copy_only=False), np.float64)
+
+
+def in_one_piece(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(values, pa.ChunkedArray):
+        return values
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
