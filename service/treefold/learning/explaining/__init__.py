@@ -1,0 +1,1 @@
+"""Models in their users' words: contributions, paths, trees and their drawings."""

@@ -1,0 +1,32 @@
+"""Key a model's slots and answers by label and by target, as predictions are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from treefold.learning.model import Model
+from treefold.schemas.explanations import Amounts, Answer
+
+
+def amounts(model: Model, values: np.ndarray) -> list[Amounts]:
+    """One for each line of `values` (n, n_slots)."""
+    by_target: list[list[Any]] = []
+    for output, part in zip(model.outputs, model.by_target(values), strict=True):
+        if output.categories is None:
+            by_target.append(part[:, 0].tolist())
+        else:
+            keys = list(map(str, output.categories))
+            by_target.append([dict(zip(keys, line, strict=True)) for line in part.tolist()])
+    return _by_line(model, by_target)
+
+
+def answers(model: Model, values: np.ndarray) -> list[Answer]:
+    return _by_line(model, model.answers(values))
+
+
+def _by_line(model: Model, by_target: Sequence[list[Any]]) -> list[Any]:
+    if len(by_target) == 1:
+        return by_target[0]
+    names = [output.name for output in model.outputs]
+    return [dict(zip(names, line, strict=True)) for line in zip(*by_target, strict=True)]

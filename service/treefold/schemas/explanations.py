@@ -1,0 +1,132 @@
+"""Why a model answers as it does, and what its trees look like."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from treefold.schemas.common import Label, Notice, Request, Response
+
+# A number to predict, or one for each class; with several targets, either of those by target.
+Amounts = float | dict[str, float] | dict[str, dict[str, float]]
+Answer = Label | dict[str, Label]
+TreeFormat = Literal["json", "rules", "dot", "svg"]
+
+_LARGEST = 2**32
+
+
+class Condition(Response):
+    """What a row must meet to take a branch."""
+
+    feature: str
+    part: Literal["value", "month", "weekday", "hour"] = Field(description="Of a date.")
+    operator: Literal["<=", ">", "in", "known", "missing"]
+    threshold: Label | None = Field(
+        None, description="A number, an ISO date, or a label in its column's sorted order."
+    )
+    categories: list[Label] | None = Field(None, description="For `in`.")
+    missing_share: float = Field(description="How much of a row without a value takes this branch.")
+    text: str
+
+
+class Step(Condition):
+    node: int = Field(description="The node that tests the row.")
+    value: Label | None = Field(description="As it was sent.")
+
+
+class DecisionPath(Response):
+    steps: list[Step]
+    node: int = Field(
+        description="A leaf, or the node at which c45 shares the row between branches."
+    )
+
+
+class ExplanationRequest(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "rows": [
+                        {
+                            "sepal_length": 6.1,
+                            "sepal_width": 2.8,
+                            "petal_length": 4.7,
+                            "petal_width": 1.2,
+                        }
+                    ]
+                }
+            ]
+        }
+    )
+
+    rows: list[dict[str, Label | None]] = Field(min_length=1)
+
+
+class Explanations(Response):
+    """`base_value` and a row's contributions add up to its probabilities, or to its number."""
+
+    model_id: str
+    predictions: list[Answer]
+    probabilities: list[Amounts] | None = Field(description="Null for regression.")
+    base_value: Amounts = Field(description="The answer when nothing is known of a row.")
+    contributions: list[dict[str, Amounts]] = Field(description="For each row, by feature.")
+    paths: list[DecisionPath] | None = Field(description="Null for a forest.")
+    warnings: list[Notice]
+
+
+class TreeOptions(Request):
+    format: TreeFormat = "json"
+    member: int = Field(0, ge=0, le=_LARGEST, description="Which of a forest's trees, from 0.")
+    node: int = Field(0, ge=0, le=_LARGEST, description="The node to start at; 0 is the root.")
+    max_depth: int | None = Field(
+        None, ge=0, le=_LARGEST, description="Levels below `node`. Default: as many as read well."
+    )
+
+
+class TreeNode(Response):
+    id: int
+    parent: int | None
+    depth: int
+    condition: Condition | None = Field(description="Of the branch from its parent.")
+    children: list[int] = Field(description="Those that are shown.")
+    n_hidden: int = Field(description="Where the view stops at this node, the nodes below it.")
+    weight: float = Field(description="The training weight that reached it.")
+    impurity: float
+    prediction: Answer
+    probabilities: Amounts | None
+
+
+class TreeView(Response):
+    model_id: str
+    targets: list[str]
+    member: int
+    n_members: int
+    n_nodes: int = Field(description="Of the whole tree.")
+    depth: int = Field(description="Of the whole tree.")
+    path: list[Condition] = Field(description="From the root to the first node.")
+    nodes: list[TreeNode] = Field(description="Level by level.")
+
+
+class SplitBranch(Response):
+    condition: Condition
+    weight: float
+    impurity: float
+
+
+class FeatureSplit(Response):
+    feature: str
+    score: float | None = Field(
+        description="Weighted impurity after the split; null if none is allowed."
+    )
+    chosen: bool = Field(description="Whether the tree splits on this feature here.")
+    branches: list[SplitBranch]
+
+
+class NodeSplits(Response):
+    model_id: str
+    node: int
+    path: list[Condition] = Field(description="From the root to the node.")
+    criterion: str
+    n_rows: int = Field(description="The rows that the tree was grown on and that reach the node.")
+    weight: float
+    impurity: float = Field(description="Before any split.")
+    splits: list[FeatureSplit] = Field(description="Best first.")
