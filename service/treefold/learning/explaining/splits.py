@@ -62,5 +62,10 @@ def score_splits(
         n_rows=int(np.count_nonzero(weights)),
         weight=float(weights.sum()),
         impurity=impurity,
-        splits=sorted(best.values(), key=lambda each: np.inf if each.score is None else each.score),
+        splits=sorted(best.values(), key=_rank),
     )
+
+
+def _rank(split: FeatureSplit) -> tuple[float, bool]:
+    """Scores that differ only by rounding tie, and the tree's own choice leads a tie."""
+    return (np.inf if split.score is None else float(f"{split.score:.11e}")), not split.chosen
