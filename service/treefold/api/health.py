@@ -1,20 +1,26 @@
-from fastapi import APIRouter
-from sqlalchemy import select
+from typing import Literal
 
+from fastapi import APIRouter
+
+from treefold.api.callers import KeyringCopy
 from treefold.api.dependencies import AppContext
+from treefold.schemas.common import Response
 
 router = APIRouter(prefix="/health", tags=["health"])
 
 
+class Health(Response):
+    status: Literal["live", "ready"]
+
+
 @router.get("/live")
-async def live() -> dict[str, str]:
+async def live() -> Health:
     """The process is running."""
-    return {"status": "live"}
+    return Health(status="live")
 
 
 @router.get("/ready")
-def ready(context: AppContext) -> dict[str, str]:
-    """The database answers."""
-    with context.database.read() as db:
-        db.execute(select(1))
-    return {"status": "ready"}
+async def ready(context: AppContext) -> Health:
+    """The database answers, so requests can be served. Otherwise 503."""
+    await context.part(KeyringCopy).refresh()
+    return Health(status="ready")

@@ -1,13 +1,16 @@
 """Every error as an RFC 9457 problem."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from python_multipart.exceptions import FormParserError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from treefold.errors import TreefoldError
+from treefold.errors import InvalidInput, TreefoldError
 from treefold.schemas.common import Problem, explain_invalid
 
 MEDIA_TYPE = "application/problem+json"
@@ -18,6 +21,10 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     }
     for status in ("4XX", "5XX")
 }
+_HEADERS: dict[int, Mapping[str, str]] = {
+    401: {"WWW-Authenticate": "Bearer"},
+    503: {"Retry-After": "1"},
+}
 
 
 def problem_response(error: Exception) -> Response:
@@ -25,8 +32,15 @@ def problem_response(error: Exception) -> Response:
     detail = "The service met an unexpected error; its log has more."
     if isinstance(error, RequestValidationError):
         error = explain_invalid(error.errors())
+    elif isinstance(error, HTTPException) and isinstance(error.__cause__, TreefoldError):
+        error = error.__cause__  # FastAPI wraps whatever is raised while it reads a body.
+    elif isinstance(error, FormParserError):
+        error = InvalidInput("invalid_form", f"The multipart body is malformed: {error}")
+    elif isinstance(error, ClientDisconnect):
+        error = HTTPException(400, "The connection closed before the whole request had come.")
     if isinstance(error, TreefoldError):
         status, code, detail = error.status, error.code, error.detail
+        headers = _HEADERS.get(status)
     elif isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
         code = HTTPStatus(status).name.lower()
@@ -37,8 +51,10 @@ def problem_response(error: Exception) -> Response:
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
+    """Any other error reaches the Observer, which logs it under the request's id."""
+
     async def answer(request: Request, error: Exception) -> Response:
         return problem_response(error)
 
-    for kind in (TreefoldError, RequestValidationError, HTTPException, Exception):
+    for kind in (TreefoldError, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, answer)

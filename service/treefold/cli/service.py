@@ -1,74 +1,93 @@
 """Commands that run the service."""
 
 import signal
+import socket
 import threading
-from ipaddress import ip_address
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from treefold.cli.opening import DataDir, open_context
+from treefold.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
     from treefold.operations.context import Context
 
 commands = typer.Typer()
 
-DataDir = Annotated[Path | None, typer.Option(help="Where data is kept. [default: treefold-data]")]
 Workers = Annotated[int | None, typer.Option(min=0, help="Jobs to run at a time. [default: 2]")]
-
-
-def _open_context(**options: Any) -> "Context":
-    from treefold.operations.context import Context
-    from treefold.settings import Settings
-    from treefold.store.migrating import migrate
-
-    context = Context(
-        Settings(**{name: value for name, value in options.items() if value is not None})
-    )
-    migrate(context.database)
-    return context
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 @commands.command()
 def serve(
-    host: Annotated[str | None, typer.Option(help="[default: 127.0.0.1]")] = None,
-    port: Annotated[int | None, typer.Option(help="[default: 8000]")] = None,
+    host: Annotated[
+        str | None, typer.Option(help="Any but loopback needs an API key. [default: 127.0.0.1]")
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="0 takes a free one. [default: 8000]")] = None,
     data_dir: DataDir = None,
     workers: Workers = None,
+    api_processes: Annotated[
+        int | None, typer.Option(help="Processes that answer requests. [default: 1]")
+    ] = None,
 ) -> None:
-    """Migrate the database, then start the API and workers."""
-    import uvicorn
-
-    from treefold.api.app import create_app
+    """Migrate the database, then start the API, the dashboard and workers."""
+    from treefold.cli.api_processes import ApiProcess, shared_metrics
+    from treefold.operations.keys import read_keyring
     from treefold.worker.supervisor import Supervisor
 
-    context = _open_context(host=host, port=port, data_dir=data_dir, workers=workers)
-    settings = context.settings
-    if not _is_loopback(settings.host):
-        raise typer.BadParameter(
-            "Without API keys the service listens on loopback only.", param_hint="--host"
+    context = open_context(
+        host=host, port=port, data_dir=data_dir, workers=workers, api_processes=api_processes
+    )
+    is_locked = read_keyring(context).is_locked
+    with _listen(context, is_locked) as listener, ExitStack() as running:
+        greeting = _greeting(context, listener, is_locked)
+        if context.settings.api_processes > 1:
+            running.enter_context(shared_metrics(context, listener.getsockname()[1]))
+        from treefold.cli.serving import Server
+
+        server = Server(context, on_ready=lambda: typer.echo(greeting))
+        # Uvicorn raises the signal again once it has shut down; the others must stop before we do.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        for _ in range(context.settings.api_processes - 1):
+            other = ApiProcess(context, listener)
+            other.start()
+            running.callback(other.stop)
+        supervisor = Supervisor(context)
+        supervisor.start()
+        running.callback(supervisor.stop)
+        server.run([listener.dup()])
+
+
+def _listen(context: "Context", is_locked: bool) -> socket.socket:
+    from treefold.api.origins import is_loopback
+
+    host, port = context.settings.host, context.settings.port
+    if not (is_locked or is_loopback(host)):
+        raise InvalidInput(
+            "keys_needed",
+            f"Without API keys the service listens on loopback only, not on {host!r}. First run "
+            "`treefold keys create --scope admin` on the same data directory or database.",
         )
-    supervisor = Supervisor(context)
-    supervisor.start()
-    # Uvicorn raises the signal again once it has shut down; the workers must stop before the process.
-    signal.signal(signal.SIGTERM, lambda *_: None)
     try:
-        uvicorn.run(
-            create_app(context),
-            host=settings.host,
-            port=settings.port,
-            access_log=False,
-            timeout_graceful_shutdown=2,
-        )
-    finally:
-        supervisor.stop()
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        raise Unavailable(
+            "cannot_listen",
+            f"Cannot listen on {host} port {port}: {reason}. Choose another --port or --host.",
+        ) from error
+
+
+def _greeting(context: "Context", listener: socket.socket, is_locked: bool) -> str:
+    host, port = listener.getsockname()[:2]
+    access = "API keys are needed" if is_locked else "this machine only, no API key needed"
+    return (
+        f"Treefold is listening on http://{f'[{host}]' if ':' in host else host}:{port} ({access}). "
+        f"Its data directory is {context.settings.data_dir.resolve()}."
+    )
 
 
 @commands.command()
@@ -76,10 +95,14 @@ def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
     """Run jobs, without the API."""
     from treefold.worker.supervisor import Supervisor
 
-    supervisor = Supervisor(_open_context(data_dir=data_dir, workers=workers))
+    context = open_context(data_dir=data_dir, workers=workers)
+    if not context.settings.workers:
+        raise InvalidInput("invalid_setting", "A worker needs --workers of 1 or more.")
+    supervisor = Supervisor(context)
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     supervisor.start()
+    typer.echo(f"Treefold is running up to {context.settings.workers} jobs at a time.")
     stopping.wait()
     supervisor.stop()
