@@ -6,7 +6,6 @@ from tests.service import Service
 from treefold.operations.context import Context
 from treefold.operations.keys import create_key
 from treefold.schemas.keys import KeyRequest
-from treefold.settings import Settings
 from treefold.store.migrating import migrate
 
 FRIEND = "https://friend.example"
@@ -26,8 +25,7 @@ class LockedService(Service):
 
     def __init__(self, data_dir, **settings):
         super().__init__(data_dir, **settings)
-        url = self.environment.get("TREEFOLD_DATABASE_URL")
-        self.context = Context(Settings(data_dir=data_dir, database_url=url))
+        self.context = Context(self.settings)
         migrate(self.context.database)
         self.key = self.make_key("admin").key
         self.http.headers.update(bearer(self.key))

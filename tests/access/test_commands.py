@@ -14,9 +14,9 @@ from tests.service import Service, eventually
 from treefold.settings import Settings
 
 
-def treefold(*arguments):
+def treefold(*arguments, env=None):
     command = [sys.executable, "-m", "treefold", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
 
 
 def complaint(*arguments):
@@ -27,7 +27,7 @@ def complaint(*arguments):
 
 def test_from_the_first_key_through_a_crash_to_the_last_revocation(tmp_path, capfd):
     def keys(*arguments):
-        return treefold("keys", *arguments, "--data-dir", tmp_path).stdout
+        return treefold("keys", *arguments, env=service.environment).stdout
 
     with Service(tmp_path, workers=0) as service:
         request = {"dataset_id": service.upload(customers(50))["id"], "target": "churn"}
