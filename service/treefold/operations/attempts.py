@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from treefold.core.threads import all_cores
+from treefold.errors import Unavailable
 from treefold.learning.tasks import Runner, run_on_threads
 from treefold.operations.context import Context
 from treefold.operations.jobs import job_row
@@ -24,19 +26,22 @@ class Finished:
     result: BaseModel
     warnings: Sequence[Notice] = ()
     model_id: str | None = None
-    # Adds the job's rows, in the transaction that marks it as succeeded.
+    # Adds the job's rows, in the transaction that marks it as succeeded. It is called again if
+    # an outage undoes that transaction.
     publish: Callable[[Session], None] | None = None
 
 
 class Attempt:
-    def __init__(self, context: Context, claim: queue.Claim) -> None:
+    def __init__(
+        self, context: Context, claim: queue.Claim, runner: Runner = run_on_threads
+    ) -> None:
         self.context, self.claim = context, claim
         with context.database.read() as db:
             row = job_row(db, claim.job_id)
             self.job = Job.model_validate(row)
             self.request: dict[str, Any] = row.request
         self.n_threads = context.settings.threads or all_cores()
-        self.runner: Runner = run_on_threads
+        self.runner = runner
         self.progress = Progress()
         self._reported_at = time.monotonic()
 
@@ -44,6 +49,7 @@ class Attempt:
         """Cheap enough to call after every step. Raises LeaseLost once the job is no longer ours."""
         self.progress = progress
         if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
-            with self.context.database.begin() as db:
+            # The work goes on through a database outage.
+            with suppress(Unavailable), self.context.database.begin(durable=False) as db:
                 queue.write(db, self.claim, progress=progress.model_dump())
             self._reported_at = time.monotonic()

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from treefold.settings import Settings
-from treefold.store.artifacts import Artifacts
+from treefold.store.artifacts import Artifacts, LocalArtifacts
 from treefold.store.database import Database
+from treefold.store.remote_artifacts import artifacts_at
 
 Part = TypeVar("Part")
 
@@ -17,7 +18,11 @@ class Context:
         self.scratch_dir = settings.data_dir / "scratch"
         self.scratch_dir.mkdir(parents=True, exist_ok=True)
         self.database = Database(settings)
-        self.artifacts = Artifacts(settings.data_dir / "artifacts")
+        self.artifacts: Artifacts = (
+            artifacts_at(settings.artifacts_url, self.scratch_dir)
+            if settings.artifacts_url
+            else LocalArtifacts(settings.data_dir / "artifacts")
+        )
         self.job_listeners: list[Callable[[], None]] = []
         self._parts: dict[Callable[[Context], Any], Any] = {}
         self._making_part = threading.RLock()

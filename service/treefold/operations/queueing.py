@@ -4,10 +4,15 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from treefold.errors import InvalidInput, Unavailable
 from treefold.operations.context import Context
 from treefold.operations.datasets import dataset_row
+from treefold.operations.sizing import estimate_bytes
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Job, JobKind
+from treefold.schemas.training import Plan
+from treefold.settings import Settings
+from treefold.store import queue
 from treefold.store.rows import JobRow, new_id
 
 
@@ -28,7 +33,29 @@ def enqueue(
         warnings=[warning.model_dump() for warning in warnings],
     )
     with context.database.begin() as db:
-        dataset_row(db, dataset_id, lock=True)
+        dataset = dataset_row(db, dataset_id, lock=True)
+        if isinstance(plan, Plan):  # Other jobs hold only a table and a model that both exist.
+            _check_memory(estimate_bytes(dataset, plan), context.settings)
+        _check_room(queue.count_queued(db), context.settings)
         db.add(row)
     context.jobs_changed()
     return Job.model_validate(row)
+
+
+def _check_memory(n_bytes: int, settings: Settings) -> None:
+    if n_bytes > settings.max_job_bytes:
+        raise InvalidInput(
+            "job_too_large",
+            f"The job may need {n_bytes:,} bytes of memory, and TREEFOLD_MAX_JOB_BYTES allows "
+            f"{settings.max_job_bytes:,}. Lower n_estimators, max_depth or max_samples, raise "
+            "min_samples_leaf, or use fewer features.",
+        )
+
+
+def _check_room(n_queued: int, settings: Settings) -> None:
+    if n_queued >= settings.max_queued_jobs:
+        raise Unavailable(
+            "queue_full",
+            f"The queue holds the {settings.max_queued_jobs:,} jobs that TREEFOLD_MAX_QUEUED_JOBS "
+            "allows. Try again later, cancel some, or start more workers.",
+        )

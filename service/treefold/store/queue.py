@@ -1,14 +1,35 @@
 """The job queue: guarded updates of the jobs table."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Double, and_, cast, extract, func, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    Executable,
+    and_,
+    bindparam,
+    cast,
+    extract,
+    func,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.rows import JobRow, now
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5
+
+# Building a statement takes longer than running it, so those that every job needs are built once.
+_QUEUED = select(JobRow.id).where(JobRow.state == "queued")
+_OLDEST = _QUEUED.order_by(JobRow.created_at).limit(1)
+_COUNT_QUEUED = _QUEUED.with_only_columns(func.count(), maintain_column_froms=True)
+_OWNED = and_(
+    JobRow.id == bindparam("job"), JobRow.attempt == bindparam("held"), JobRow.state == "running"
+)
+_WRITE = update(JobRow).where(_OWNED)
 
 
 class Claim(NamedTuple):
@@ -22,56 +43,96 @@ class LeaseLost(Exception):
     """The job was cancelled, or another worker has taken it over."""
 
 
-def _clock(db: Session) -> ColumnElement[float]:
+def _clock(dialect: str) -> ColumnElement[float]:
     """Epoch seconds by the database's clock, since workers' clocks differ."""
-    if db.get_bind().dialect.name == "sqlite":
+    if dialect == "sqlite":
         return (func.julianday("now", type_=Double) - _JULIAN_DAY_OF_EPOCH) * 86400
     return cast(extract("epoch", func.clock_timestamp()), Double)
 
 
-def _claimable(db: Session) -> ColumnElement[bool]:
-    return or_(
-        JobRow.state == "queued", and_(JobRow.state == "running", JobRow.lease_ends < _clock(db))
-    )
+def _dialect(db: Session) -> str:
+    return db.get_bind().dialect.name
 
 
 def has_work(db: Session) -> bool:
-    return db.scalar(select(JobRow.id).where(_claimable(db)).limit(1)) is not None
+    return db.connection().scalar(_OLDEST) is not None
 
 
-def claim(db: Session, lease_seconds: float) -> Claim | None:
-    """Take the oldest job that is queued, or whose worker has gone silent."""
-    oldest = select(JobRow.id).where(_claimable(db)).order_by(JobRow.created_at).limit(1)
-    taken = db.execute(
+def count_queued(db: Session) -> int:
+    return db.connection().execute(_COUNT_QUEUED).scalar_one()
+
+
+@cache
+def _claiming(dialect: str, by_id: bool) -> Executable:
+    wanted = _QUEUED.where(JobRow.id == bindparam("job")) if by_id else _OLDEST
+    return (
         update(JobRow)
-        .where(JobRow.id == oldest.with_for_update(skip_locked=True).scalar_subquery())
+        .where(JobRow.id == wanted.with_for_update(skip_locked=True).scalar_subquery())
         .values(
             state="running",
             attempt=JobRow.attempt + 1,
-            lease_ends=_clock(db) + lease_seconds,
-            started_at=now(),
+            lease_ends=_clock(dialect) + bindparam("seconds", type_=Double),
+            started_at=bindparam("now"),
         )
         .returning(JobRow.id, JobRow.attempt)
-    ).first()
+    )
+
+
+def claim(db: Session, lease_seconds: float, job_id: str | None = None) -> Claim | None:
+    """Take the oldest queued job, or the given one if it is queued."""
+    given = {"seconds": lease_seconds, "now": now(), "job": job_id}
+    taken = db.connection().execute(_claiming(_dialect(db), job_id is not None), given).first()
     return Claim(*taken) if taken else None
 
 
-def write(db: Session, held: Claim, **values: Any) -> None:
-    owned = (JobRow.id == held.job_id, JobRow.attempt == held.attempt, JobRow.state == "running")
-    if db.scalar(update(JobRow).where(*owned).values(**values).returning(JobRow.id)) is None:
+def _write_owned(db: Session, statement: Executable, held: Claim, values: dict[str, Any]) -> None:
+    given = {"job": held.job_id, "held": held.attempt, **values}
+    if not db.connection().execute(statement, given).rowcount:
         raise LeaseLost(held.job_id)
 
 
+def write(db: Session, held: Claim, **values: Any) -> None:
+    _write_owned(db, _WRITE, held, values)
+
+
 def renew(db: Session, held: Claim, lease_seconds: float) -> None:
-    write(db, held, lease_ends=_clock(db) + lease_seconds)
+    _write_owned(db, _WRITE.values(lease_ends=_clock(_dialect(db)) + lease_seconds), held, {})
 
 
 def release(db: Session, held: Claim) -> None:
+    """Hand the job back without using up one of its attempts."""
     write(db, held, state="queued", lease_ends=None)
 
 
 def finish(db: Session, held: Claim, state: str, **values: Any) -> None:
     write(db, held, state=state, lease_ends=None, finished_at=now(), **values)
+
+
+def fail(db: Session, held: Claim, code: str, detail: str) -> None:
+    finish(db, held, "failed", error={"code": code, "detail": detail})
+
+
+def abandon(db: Session, held: Claim, max_attempts: int, cause: str) -> None:
+    """Use up an attempt whose process is gone. The job is queued again, unless it was the last."""
+    _write_owned(db, _WRITE.values(attempts_lost=JobRow.attempts_lost + 1), held, {})
+    n_lost = db.execute(select(JobRow.attempts_lost).filter_by(id=held.job_id)).scalar_one()
+    if n_lost < max_attempts:
+        release(db, held)
+    else:
+        detail = (
+            f"The job lost its process in each of the {n_lost} attempts that TREEFOLD_MAX_ATTEMPTS "
+            f"allows. The last time, {cause}. If memory ran out, use fewer or smaller trees."
+        )
+        fail(db, held, "too_many_attempts", detail)
+
+
+def expired(db: Session, lock: bool = False) -> list[Claim]:
+    """The attempts whose workers have gone silent. `lock` keeps them from renewing meanwhile."""
+    silent = select(JobRow.id, JobRow.attempt).where(
+        JobRow.state == "running", JobRow.lease_ends < _clock(_dialect(db))
+    )
+    found = db.execute(silent.with_for_update(skip_locked=True) if lock else silent)
+    return [Claim(*each) for each in found]
 
 
 def cancel(db: Session, job_id: str) -> None:

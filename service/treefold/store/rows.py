@@ -75,6 +75,14 @@ class Row(DeclarativeBase):
     }
 
 
+class IdentityRow(Row):
+    """One row, which tells this database from others that have used the same files."""
+
+    __tablename__ = "identity"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+
+
 class DatasetRow(Row):
     __tablename__ = "datasets"
 
@@ -105,6 +113,7 @@ class JobRow(Row):
     request: Mapped[dict[str, Any]]
     plan: Mapped[dict[str, Any]]
     attempt: Mapped[int] = mapped_column(default=0)
+    attempts_lost: Mapped[int] = mapped_column(default=0, server_default="0")  # To dead processes.
     lease_ends: Mapped[float | None]  # Epoch seconds by the database's clock.
     progress: Mapped[dict[str, Any]] = mapped_column(default=dict)
     model_id: Mapped[str | None]

@@ -1,106 +1,180 @@
-"""Hands jobs to trainers, keeps their leases, and ends a trainer whose job is no longer ours."""
+"""Hands jobs to trainers, keeps their leases, and takes jobs back from processes that are gone."""
 
 import logging
 import socket
 import threading
 import time
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import wait
 
+from sqlalchemy.orm import Session
+
+from treefold.errors import Unavailable
 from treefold.operations.context import Context
-from treefold.operations.running import fail_job
 from treefold.store import queue
+from treefold.worker.crew import Crew
+from treefold.worker.sweeper import keep_sweeping
 from treefold.worker.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.2
-_RENEW_SECONDS = 0.5
+_POLL_SECONDS = 0.1
+# Renewing is also how a cancellation is noticed. A trainer that stops by itself within the grace
+# stays warm; together the two keep a cancelled job's CPU for well under 2 s.
+_RENEW_SECONDS = 0.4
+_GRACE_SECONDS = 0.6
 
 
 class Supervisor(threading.Thread):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, first: Trainer | None = None) -> None:
+        """`first` is a trainer that was started earlier, to import beside this process."""
         super().__init__(name="supervisor", daemon=True)
-        self._context = context
+        self._context, self._settings = context, context.settings
+        self._crew = Crew(context.settings, first)
+        self._crew.fill()
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
-        self._stopping = False
-        self._renewed_at = 0.0
-        self._trainers = [Trainer(context.settings) for _ in range(context.settings.workers)]
+        self._stopping = threading.Event()
+        # What is still to be written about attempts that have ended; an outage only delays it.
+        self._endings: deque[Callable[[Session], None]] = deque()
+        self._renew_at = self._take_over_from = 0.0
         context.job_listeners.append(self._ring)
 
     def _ring(self) -> None:
-        with suppress(OSError):
-            self._ringer.send(b".")
+        if threading.current_thread() is not self:
+            with suppress(OSError):
+                self._ringer.send(b".")
 
     def stop(self) -> None:
-        self._stopping = True
+        """Running jobs go back to the queue, with no attempt used up."""
+        self._stopping.set()
         self._ring()
         self.join()
 
     def run(self) -> None:
-        while not self._stopping:
+        sweeping = (self._context, self._stopping)
+        threading.Thread(target=keep_sweeping, args=sweeping, name="sweeper", daemon=True).start()
+        while not self._stopping.is_set():
             try:
-                self._listen()
-                self._renew_leases()
-                self._hand_out_jobs()
+                self._take_turn()
+            except Unavailable as error:
+                if time.monotonic() > self._take_over_from:
+                    logger.warning("The worker is waiting: %s", error)
+                # No lease could be renewed meanwhile, so give live workers the time to do it.
+                self._take_over_from = time.monotonic() + 1 + self._settings.lease_seconds
+                self._stopping.wait(_RENEW_SECONDS)
             except Exception:
-                logger.exception("The worker could not reach the queue, and will try again")
-                time.sleep(1)
-        for trainer in self._trainers:
-            trainer.kill()
-            self._release(trainer)
-        self._bell.close()
-        self._ringer.close()
+                logger.exception("The worker met an unexpected error, and will go on")
+                self._stopping.wait(1)
+        self._shut_down()
 
-    def _listen(self) -> None:
-        ready = wait([self._bell, *(trainer.pipe for trainer in self._trainers)], _POLL_SECONDS)
-        if self._bell in ready:
-            self._bell.recv(4096)
-        for trainer in [each for each in self._trainers if each.pipe in ready]:
+    def _take_turn(self) -> None:
+        was_rung = self._listen()
+        self._end_overdue_trainers()
+        self._crew.fill()
+        self._write_endings()
+        self._hand_out_jobs(was_rung)
+        if time.monotonic() >= self._renew_at:
+            self._renew_leases()
+            self._take_over_from_silent_workers()
+            self._renew_at = time.monotonic() + min(
+                _RENEW_SECONDS, self._settings.lease_seconds / 4
+            )
+
+    def _listen(self) -> bool:
+        trainers = list(self._crew.trainers)
+        ready = wait([self._bell, *(trainer.pipe for trainer in trainers)], _POLL_SECONDS)
+        for trainer in trainers:
+            if trainer.pipe not in ready:
+                continue
+            if trainer.receive():
+                if trainer.claim:
+                    self._context.jobs_changed()
+            else:
+                cause = f"the training process {self._crew.remove(trainer)}"
+                if trainer.claim:
+                    self._endings.append(partial(self._abandon, claim=trainer.claim, cause=cause))
+        return self._bell in ready and bool(self._bell.recv(4096))
+
+    def _abandon(self, db: Session, claim: queue.Claim, cause: str) -> None:
+        queue.abandon(db, claim, self._settings.max_attempts, cause)
+        about = {"job_id": claim.job_id, "attempt": claim.attempt}
+        logger.warning("The job lost an attempt: %s", cause, extra=about)
+
+    def _end_overdue_trainers(self) -> None:
+        for trainer in list(self._crew.trainers):
+            if trainer.claim and trainer.seconds_busy > self._settings.job_seconds:
+                self._crew.remove(trainer)
+                self._endings.append(partial(self._time_out, claim=trainer.claim))
+            elif (
+                trainer.lost_lease_at and time.monotonic() > trainer.lost_lease_at + _GRACE_SECONDS
+            ):
+                self._crew.remove(trainer)
+
+    def _time_out(self, db: Session, claim: queue.Claim) -> None:
+        detail = (
+            f"The job ran for the {self._settings.job_seconds:g} s that TREEFOLD_JOB_SECONDS allows. "
+            "Use fewer candidates, folds or trees, or raise the setting."
+        )
+        queue.fail(db, claim, "time_limit", detail)
+        logger.warning("The job failed with time_limit", extra={"job_id": claim.job_id})
+
+    def _write_endings(self) -> None:
+        while self._endings:
+            write = self._endings.popleft()
             try:
-                trainer.pipe.recv()
-                trainer.claim, trainer.is_ready = None, True
-            except (EOFError, OSError):
-                self._replace(trainer)
-                self._release(trainer)
+                with suppress(queue.LeaseLost), self._context.database.begin() as db:
+                    write(db)
+            except Unavailable:
+                self._endings.appendleft(write)
+                raise
             self._context.jobs_changed()
 
-    def _replace(self, trainer: Trainer) -> None:
-        trainer.kill()
-        self._trainers[self._trainers.index(trainer)] = Trainer(self._context.settings)
-
-    def _release(self, trainer: Trainer) -> None:
-        if trainer.claim:
-            with suppress(queue.LeaseLost), self._context.database.begin() as db:
-                queue.release(db, trainer.claim)
+    def _hand_out_jobs(self, expects_work: bool) -> None:
+        database = self._context.database
+        for trainer in [each for each in self._crew.trainers if each.is_free]:
+            if not expects_work:  # Looking takes no lock, unlike claiming.
+                with database.read() as db:
+                    if not queue.has_work(db):
+                        return
+            # If a power cut undoes a claim, the job is still queued, and can publish only once.
+            with database.begin(durable=False) as db:
+                claim = queue.claim(db, self._settings.lease_seconds)
+            if claim is None:
+                return
+            trainer.start(claim)
+            expects_work = False
 
     def _renew_leases(self) -> None:
-        if time.monotonic() - self._renewed_at < _RENEW_SECONDS:
-            return
-        self._renewed_at = time.monotonic()
-        for trainer in list(self._trainers):
-            if trainer.claim is None:
-                continue
-            try:
-                with self._context.database.begin() as db:
-                    queue.renew(db, trainer.claim, self._context.settings.lease_seconds)
-            except queue.LeaseLost:
-                if not trainer.pipe.poll(0.1):  # It may just have finished the job itself.
-                    self._replace(trainer)
+        for trainer in self._crew.trainers:
+            if trainer.claim and not trainer.lost_lease_at:
+                try:
+                    with self._context.database.begin(durable=False) as db:
+                        queue.renew(db, trainer.claim, self._settings.lease_seconds)
+                except queue.LeaseLost:
+                    trainer.lost_lease_at = time.monotonic()
 
-    def _hand_out_jobs(self) -> None:
-        database, settings = self._context.database, self._context.settings
-        for trainer in [each for each in self._trainers if each.is_ready]:
-            with database.read() as db:
-                if not queue.has_work(db):
-                    return
-            with database.begin() as db:
-                claim = queue.claim(db, settings.lease_seconds)
-            if claim and claim.attempt > settings.max_attempts:
-                detail = (
-                    f"The job's process died {settings.max_attempts} times, perhaps out of memory."
-                )
-                fail_job(self._context, claim, "too_many_attempts", detail)
-            elif claim:
-                trainer.start(claim)
+    def _take_over_from_silent_workers(self) -> None:
+        with self._context.database.read() as db:
+            if time.monotonic() < self._take_over_from or not queue.expired(db):
+                return
+        with self._context.database.begin() as db:
+            for claim in queue.expired(db, lock=True):
+                self._abandon(db, claim, "its worker went silent")
+        self._context.jobs_changed()
+
+    def _shut_down(self) -> None:
+        self._context.job_listeners.remove(self._ring)
+        for trainer in self._crew.trainers:
+            trainer.kill()
+            if trainer.claim:
+                self._endings.append(partial(queue.release, held=trainer.claim))
+        try:
+            self._write_endings()
+        except Unavailable as error:
+            logger.warning("Running jobs go back to the queue when their leases end: %s", error)
+        self._bell.close()
+        self._ringer.close()

@@ -1,59 +1,63 @@
-"""A warm child process that runs one job at a time."""
+"""The parent's handle on a warm child process that runs one job at a time.
 
+This module imports next to nothing, so that a command can start a trainer before its own imports.
+"""
+
+import atexit
 import multiprocessing
-import os
-import signal
-import threading
+import time
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING
 
 from treefold.settings import Settings
-from treefold.store.queue import Claim
+from treefold.worker.training_loop import FREE, work
 
-_LOW_PRIORITY = 10
+if TYPE_CHECKING:
+    from treefold.store.queue import Claim
 
 
 class Trainer:
-    """The parent's handle. The child sends a message whenever it is free."""
-
     def __init__(self, settings: Settings) -> None:
         spawning = multiprocessing.get_context("spawn")
         self.pipe, theirs = spawning.Pipe()
-        self._process = spawning.Process(target=_work, args=(settings, theirs), daemon=True)
-        self._process.start()
-        theirs.close()
-        self.is_ready = False
+        self._process = spawning.Process(target=work, args=(settings, theirs), daemon=True)
+        with theirs:
+            self._process.start()
+        # Python would otherwise wait, as it exits, for a child that ignores its SIGTERM.
+        atexit.register(self._process.kill)
+        self.is_warm = False
         self.claim: Claim | None = None
+        self.lost_lease_at: float | None = None
+        self._started_at = 0.0
 
-    def start(self, claim: Claim) -> None:
-        self.claim, self.is_ready = claim, False
+    @property
+    def is_free(self) -> bool:
+        return self.is_warm and self.claim is None
+
+    @property
+    def seconds_busy(self) -> float:
+        return time.monotonic() - self._started_at if self.claim else 0
+
+    def start(self, claim: "Claim") -> None:
+        self.claim, self._started_at = claim, time.monotonic()
         with suppress(OSError):  # A dead child shows at the next look at its pipe.
             self.pipe.send(claim)
 
-    def kill(self) -> None:
+    def receive(self) -> bool:
+        """Take in the child's next message. False means that it has died."""
+        try:
+            message = self.pipe.recv_bytes()
+        except (EOFError, OSError):
+            return False
+        if message == FREE:
+            self.is_warm, self.claim, self.lost_lease_at = True, None, None
+        return True
+
+    def kill(self) -> str:
+        """Say how the process ended, which may have been before this call."""
         self._process.kill()
         self._process.join()
         self.pipe.close()
-
-
-def _work(settings: Settings, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    if hasattr(os, "nice"):
-        os.nice(_LOW_PRIORITY)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    from treefold.learning.warming import warm_training
-    from treefold.operations.context import Context
-    from treefold.operations.running import run_job
-
-    context = Context(settings)
-    warm_training()
-    with suppress(EOFError, BrokenPipeError):
-        while True:
-            pipe.send(None)
-            run_job(context, pipe.recv())
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+        atexit.unregister(self._process.kill)
+        code = self._process.exitcode or 0
+        return f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"

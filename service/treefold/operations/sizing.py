@@ -1,0 +1,54 @@
+"""How much memory a job is likely to need, worked out without touching its data."""
+
+from typing import Any
+
+from treefold.learning.grids import expand
+from treefold.schemas.parameters import Parameters, resolve_parameters
+from treefold.schemas.training import Plan
+from treefold.store.rows import DatasetRow
+
+# A value is held in the table, in the matrix, as a rank, and laid out for walking.
+_BYTES_PER_CELL = 28
+# A leaf comes with one inner node, and holds at least one value for each target.
+_BYTES_PER_LEAF, _BYTES_PER_VALUE = 56, 10
+# Assessing holds a few predictions at once, each a number for every row and class.
+_BYTES_PER_VOTE = 24
+# A fully grown regression tree has a leaf for each row. Classes let it stop much sooner.
+_LEAVES_PER_ROW = {"regression": 1.0, "classification": 0.3}
+_DISTINCT_SHARE_OF_BOOTSTRAP = 0.632
+
+
+def estimate_bytes(dataset: DatasetRow, plan: Plan) -> int:
+    """For the grid's largest candidate, which may be the one that wins."""
+    n_slots = len(plan.targets)
+    if plan.task == "classification":
+        n_slots = sum(
+            each["n_distinct"] for each in dataset.columns if each["name"] in plan.targets
+        )
+    per_row = len(plan.features) * _BYTES_PER_CELL + n_slots * _BYTES_PER_VOTE
+    per_leaf = _BYTES_PER_LEAF + len(plan.targets) * _BYTES_PER_VALUE
+    return int(dataset.n_rows * per_row + _most_leaves(plan, dataset.n_rows) * per_leaf)
+
+
+def _most_leaves(plan: Plan, n_rows: int) -> float:
+    usual: Parameters = resolve_parameters(plan.algorithm, plan.task, {})
+
+    def values(name: str) -> list[Any]:
+        if name in plan.grid:
+            return [candidate[name] for candidate in expand({name: plan.grid[name]})]
+        return [plan.params.get(name, getattr(usual, name))]
+
+    def rows(name: str) -> list[float]:
+        shares = (1.0 if value is None else value for value in values(name))
+        return [value * n_rows if isinstance(value, float) else value for value in shares]
+
+    drawn = max(rows("max_samples"))
+    if all(values("bootstrap")):
+        drawn = min(drawn, n_rows * _DISTINCT_SHARE_OF_BOOTSTRAP)
+    limits = [drawn * _LEAVES_PER_ROW[plan.task], drawn / min(rows("min_samples_leaf"))]
+    limits.append(2 * drawn / min(rows("min_samples_split")))
+    if None not in values("max_depth"):
+        limits.append(2 ** min(max(values("max_depth")), 64))
+    if None not in values("max_leaf_nodes"):
+        limits.append(max(values("max_leaf_nodes")))
+    return max(values("n_estimators")) * min(limits)
