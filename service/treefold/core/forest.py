@@ -1,5 +1,6 @@
 """Finished trees in one compact table, and predictions from it. A single tree is a forest of one."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,7 +12,9 @@ from treefold.core.compiling import kernel, signed
 from treefold.core.nodes import LEAF, NODE, SHARED, Tree, impurity_decrease, make_leaf, n_branches
 from treefold.core.threads import blocks, ordered_map
 from treefold.core.voting import add_leaf_votes, harden, vote, vote_sharing
-from treefold.core.walking import LANES, Inputs, find_leaves, settle
+from treefold.core.walking import LANES, Inputs, find_leaves, new_lanes, settle
+
+_CELLS_PER_NODE = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +91,16 @@ class Forest:
         def predict_block(rows: range) -> None:
             self._predict_block(matrix[rows.start : rows.stop], means[rows.start : rows.stop])
 
-        size = min(LANES, max(256, -(-len(matrix) // n_threads)))
+        size = self._block_size(len(matrix), n_threads)
         for _ in ordered_map(predict_block, blocks(len(matrix), size), n_threads):
             pass
         return means
+
+    def _block_size(self, n_rows: int, n_threads: int) -> int:
+        """Each block fetches every tree from memory anew, so large trees want large blocks."""
+        n_cells = min(max(_CELLS_PER_NODE * len(self.nodes) // len(self.roots), 1 << 15), 1 << 21)
+        n_blocks = math.ceil(n_rows / max(n_cells // len(self.is_category), 64) / n_threads)
+        return max(math.ceil(n_rows / (max(n_blocks, 1) * n_threads)), 64)
 
     def _predict_block(self, matrix: np.ndarray, means: np.ndarray) -> None:
         leaf_values = (self.value_start, self.slots, self.votes)
@@ -101,8 +110,17 @@ class Forest:
             vote_sharing(self.nodes, self.weight, *leaf_values, matrix, scratch, means)
         else:
             inputs = settle(matrix, self.is_category)
-            lanes = np.empty((4, LANES), np.uint32)
-            vote(self.roots, self.nodes, self._richest_kind, *leaf_values, inputs, lanes, means)
+            scratch_lanes = (new_lanes(), np.empty(LANES, np.uint32))
+            vote(
+                self.roots,
+                self.nodes,
+                self._richest_kind,
+                *leaf_values,
+                inputs,
+                *scratch_lanes,
+                means.ravel(),
+                len(means),
+            )
 
 
 def pack(

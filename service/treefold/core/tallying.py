@@ -6,11 +6,11 @@ import numpy as np
 
 from treefold.core.compiling import inlined, low_half, signed, unsigned
 from treefold.core.ranks import RankedColumns
-from treefold.core.vectors import LANES, add_item, count_below
-from treefold.core.workspace import MAX_RADIX_BITS, Summary, Workspace
+from treefold.core.sorting import sort_keys
+from treefold.core.vectors import add_item
+from treefold.core.workspace import Summary, Workspace
 
 # Crossovers measured with the forest fits of benchmarks/.
-_FEW_BITS = 7
 _CELLS_PER_ITEM = 2
 
 
@@ -56,10 +56,7 @@ def tally(work: Workspace, node: Summary, low: int, high: int, count_rows: bool)
     n_items = node.n_rows * node.n_outputs
     if n_cells <= min(_CELLS_PER_ITEM * n_items, len(work.items) - work.first_cell):
         return _count(work, node, low, n_keys, count_rows)
-    if node.n_rows <= 1 << _FEW_BITS and high < 1 << (31 - _FEW_BITS):
-        _sort_few(work.keys, node.n_rows, work.entries)
-    else:
-        _sort_by_radix(work, node.n_rows, low, n_keys)
+    sort_keys(work, node.n_rows, low, n_keys)
     if node.n_outputs > 1:
         _repeat_for_outputs(work.entries, node.n_rows, node.n_outputs)
     return n_items
@@ -99,58 +96,6 @@ def _count(work: Workspace, node: Summary, low: int, n_keys: int, count_rows: bo
             work.entries[unsigned(size)] = (low + key) << 32 | cell
             size += items[unsigned(cell)].weight > 0
     return size
-
-
-@inlined
-def _sort_few(keys: np.ndarray, size: int, entries: np.ndarray) -> None:
-    """Made unique, a key belongs behind as many keys as are below it: a sort without branches."""
-    for place in range(size):
-        keys[place] = keys[place] << _FEW_BITS | place
-    for lane in range(LANES):
-        keys[unsigned(size + lane)] = 0xFFFFFFFF
-    for place in range(size):
-        key = keys[place]
-        position = count_below(keys, 0, key)
-        start = LANES
-        while start < size:
-            position += count_below(keys, start, key)
-            start += LANES
-        entries[unsigned(position)] = signed(key >> _FEW_BITS) << 32 | place
-
-
-@inlined
-def _sort_by_radix(work: Workspace, size: int, low: int, n_keys: int) -> None:
-    widest = 8 if size < 512 else MAX_RADIX_BITS
-    n_bits = 1
-    while (n_keys - 1) >> n_bits:
-        n_bits += 1
-    n_passes = (n_bits + widest - 1) // widest
-    digit_bits = (n_bits + n_passes - 1) // n_passes
-    mask = (1 << digit_bits) - 1
-    # The passes alternate between two buffers, and the last must end in `entries`.
-    source, sink = (work.spare, work.entries) if n_passes % 2 else (work.entries, work.spare)
-    starts, next_starts = work.buckets[: mask + 1], work.buckets[mask + 1 : 2 * mask + 2]
-    starts[:] = 0
-    for place in range(size):
-        key = signed(work.keys[place])
-        source[place] = key << 32 | place
-        starts[unsigned((key - low) & mask)] += 1
-    for shift in range(0, n_passes * digit_bits, digit_bits):
-        total = 0
-        for digit in range(mask + 1):
-            starts[digit], total = total, total + starts[digit]
-            next_starts[digit] = 0
-        is_last = shift + digit_bits >= n_bits
-        for place in range(size):
-            entry = source[place]
-            digits = ((entry >> 32) - low) >> shift
-            bucket = unsigned(digits & mask)
-            position = starts[bucket]
-            starts[bucket] = position + 1
-            sink[position] = entry
-            if not is_last:
-                next_starts[unsigned(digits >> digit_bits & mask)] += 1
-        source, sink, starts, next_starts = sink, source, next_starts, starts
 
 
 @inlined

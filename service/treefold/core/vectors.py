@@ -1,61 +1,96 @@
-"""Vector operations that LLVM does not find by itself, each beside its plain meaning."""
+"""Vector operations that LLVM does not find by itself, for use inside kernels.
 
+They are written for LANES keys of 32 bits; LLVM splits them to fit narrower processors.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
 
 LANES = 16
-intrinsic: Any = extending.intrinsic
-overload: Any = extending.overload
+_intrinsic: Any = extending.intrinsic
+_KEYS = ir.VectorType(ir.IntType(32), LANES)
+_PAIR = ir.VectorType(ir.DoubleType(), 2)
+
+# In a step of a sorting network, lane `i` meets lane `i ^ step` and the lower one keeps the less.
+_MERGING_STEPS = (8, 4, 2, 1)
+_SORTING_STEPS = (1, 3, 1, 7, 2, 1, 15, 4, 2, 1)
 
 
-def count_below(keys: np.ndarray, start: int, key: int) -> int:
-    """How many of the LANES keys from `start` on are below `key`."""
-    return int((keys[start : start + LANES] < key).sum())
+def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> list[Any]:
+    """The first argument is an array, and the others are positions in it."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return [builder.bitcast(builder.gep(data, [at]), kind.as_pointer()) for at in arguments[1:]]
 
 
-def add_item(items: np.ndarray, total: int, part: int) -> None:
+def _swapped(builder: Any, keys: Any, step: int) -> Any:
+    return builder.shuffle_vector(keys, keys, _KEYS([lane ^ step for lane in range(LANES)]))
+
+
+def _ordered(builder: Any, one: Any, other: Any) -> tuple[Any, Any]:
+    is_less = builder.icmp_unsigned("<", one, other)
+    return builder.select(is_less, one, other), builder.select(is_less, other, one)
+
+
+def _network(steps: Sequence[int]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        [address] = _addresses(context, builder, signature, arguments, _KEYS)
+        keys = builder.load(address, align=4)
+        for step in steps:
+            picks = [lane + LANES * (lane > lane ^ step) for lane in range(LANES)]
+            less, more = _ordered(builder, keys, _swapped(builder, keys, step))
+            keys = builder.shuffle_vector(less, more, _KEYS(picks))
+        builder.store(keys, address, align=4)
+        return context.get_dummy_value()
+
+    return generate
+
+
+def _exchange(step: int) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        low, high = _addresses(context, builder, signature, arguments, _KEYS)
+        other = _swapped(builder, builder.load(high, align=4), step)
+        less, more = _ordered(builder, builder.load(low, align=4), other)
+        builder.store(less, low, align=4)
+        builder.store(_swapped(builder, more, step), high, align=4)
+        return context.get_dummy_value()
+
+    return generate
+
+
+@_intrinsic
+def sort_lanes(typing: Any, keys: Any, start: Any) -> Any:
+    """Sort the LANES keys from `start` on."""
+    return types.void(keys, types.int64), _network(_SORTING_STEPS)
+
+
+@_intrinsic
+def merge_lanes(typing: Any, keys: Any, start: Any) -> Any:
+    """Sort LANES keys that rise and then fall, or are a rotation of such keys."""
+    return types.void(keys, types.int64), _network(_MERGING_STEPS)
+
+
+@_intrinsic
+def exchange(typing: Any, keys: Any, low: Any, high: Any) -> Any:
+    """Lane by lane, leave the smaller key at `low` and the larger at `high`."""
+    return types.void(keys, types.int64, types.int64), _exchange(0)
+
+
+@_intrinsic
+def exchange_mirrored(typing: Any, keys: Any, low: Any, high: Any) -> Any:
+    """As `exchange`, but the first lane at `low` meets the last at `high`."""
+    return types.void(keys, types.int64, types.int64), _exchange(LANES - 1)
+
+
+@_intrinsic
+def add_item(typing: Any, items: Any, total: Any, part: Any) -> Any:
     """Add one item's weight and amount to another's."""
-    for field in ("weight", "amount"):
-        items[field][total] += items[field][part]
 
-
-def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), kind.as_pointer())
-
-
-@intrinsic
-def _count_below(typing: Any, keys: Any, start: Any, key: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.VectorType(ir.IntType(32), LANES)
-        address = _vector_at(context, builder, keys, arguments[0], arguments[1], kind)
-        vector = builder.load(address, align=4)
-        first = builder.insert_element(kind(ir.Undefined), arguments[2], ir.IntType(32)(0))
-        repeated = builder.shuffle_vector(first, first, kind([0] * LANES))
-        mask = builder.bitcast(builder.icmp_unsigned("<", vector, repeated), ir.IntType(LANES))
-        return builder.ctpop(builder.zext(mask, ir.IntType(64)))
-
-    return types.int64(keys, types.int64, types.uint32), generate
-
-
-@intrinsic
-def _add_item(typing: Any, items: Any, total: Any, part: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.VectorType(ir.DoubleType(), 2)
-        pair = [_vector_at(context, builder, items, arguments[0], at, kind) for at in arguments[1:]]
+        pair = _addresses(context, builder, signature, arguments, _PAIR)
         builder.store(builder.fadd(*(builder.load(at, align=8) for at in pair)), pair[0], align=8)
         return context.get_dummy_value()
 
     return types.void(items, types.int64, types.int64), generate
-
-
-_INLINE = {"forceinline": True, "_nrt": False}
-overload(count_below, _INLINE, strict=False)(
-    lambda keys, start, key: lambda keys, start, key: _count_below(keys, start, key)
-)
-overload(add_item, _INLINE, strict=False)(
-    lambda items, total, part: lambda items, total, part: _add_item(items, total, part)
-)

@@ -7,7 +7,7 @@ import numpy as np
 
 from treefold.core.compiling import inlined, kernel, signed, unsigned
 from treefold.core.nodes import Tree
-from treefold.core.walking import Inputs, reach_leaves, walk
+from treefold.core.walking import LANES, Inputs, reach_leaves, walk
 
 
 @kernel
@@ -81,32 +81,36 @@ def vote(
     values: np.ndarray,
     inputs: Inputs,
     lanes: np.ndarray,
-    means: np.ndarray,
+    leaves: np.ndarray,
+    totals: np.ndarray,
+    n_rows: int,
 ) -> None:
-    """Average the trees' values into `means`. Few rows leave lanes free for several trees at once."""
-    n_rows, leaves = len(means), lanes[3]
-    trees_at_once = lanes.shape[1] // n_rows
+    """Average the trees' values into the flat `totals`. Few rows leave lanes free for several trees."""
+    n_slots = len(totals) // n_rows
+    trees_at_once = max(1, LANES // n_rows)
     for first in range(0, len(roots), trees_at_once):
         n_trees = min(trees_at_once, len(roots) - first)
-        for tree in range(n_trees):
-            for row in range(n_rows):
-                lane = unsigned(tree * n_rows + row)
-                lanes[0, lane], lanes[1, lane] = roots[first + tree], row
-        walk(nodes, richest, inputs, lanes, n_trees * n_rows, leaves)
-        for tree in range(n_trees):
-            for row in range(n_rows):
-                leaf = leaves[unsigned(tree * n_rows + row)]
-                _add_value(
-                    means[row],
-                    slots,
-                    values,
-                    value_start[leaf],
-                    value_start[unsigned(leaf + 1)],
-                    1.0,
+        for start in range(0, n_rows, LANES):
+            size = min(LANES, n_rows - start)
+            for tree in range(n_trees):
+                at, starts, root = (
+                    lanes[0, tree * size :],
+                    lanes[1, tree * size :],
+                    roots[first + tree],
                 )
-    for row in range(n_rows):
-        for slot in range(means.shape[1]):
-            means[row, slot] /= len(roots)
+                for lane in range(size):
+                    at[lane], starts[lane] = root, (start + lane) * inputs.row_length
+            walk(nodes, richest, inputs, lanes, n_trees * size, leaves)
+            for tree in range(n_trees):
+                reached = leaves[tree * size :]
+                for lane in range(size):
+                    leaf, total = reached[lane], unsigned((start + lane) * n_slots)
+                    entry, stop = unsigned(value_start[leaf]), value_start[leaf + unsigned(1)]
+                    while entry < stop:
+                        totals[total + slots[entry]] += values[entry]
+                        entry += unsigned(1)
+    for place in range(len(totals)):
+        totals[place] /= len(roots)
 
 
 @kernel

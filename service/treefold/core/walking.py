@@ -1,6 +1,6 @@
 """Find the leaves that rows reach, many rows or trees at a time and without branching."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,11 @@ from treefold.core.nodes import (
     n_branches,
 )
 
-LANES = 2048
-_STEPS_BETWEEN_CHECKS = 4
-# Above any code, and its low bits select MISSING_BIT.
-_MISSING_CATEGORY_HIGH = float((1 << 40) + MISSING_BIT)
+LANES = 512
+_STEPS_BETWEEN_CHECKS = 5
+# A subset's mask lies in [2^32, 2^33), so as a float it has category `c` in bit 20 + c. Adding this
+# to a code leaves 20 + c in the sum's lowest bits, where a shift finds it.
+_TO_MASK_BIT = 2.0**52 + 52 - MISSING_BIT
 
 
 class Inputs(NamedTuple):
@@ -40,7 +41,7 @@ def settle(matrix: np.ndarray, is_category: np.ndarray) -> Inputs:
     if not _has_gaps(matrix.ravel()):
         return Inputs(matrix.ravel(), n_columns, 0)
     doubled = np.empty((n_rows, 2 * n_columns))
-    _fill_gaps(matrix, is_category, doubled)
+    _fill_gaps(matrix, doubled)
     return Inputs(doubled.ravel(), 2 * n_columns, n_columns)
 
 
@@ -53,15 +54,19 @@ def _has_gaps(cells: np.ndarray) -> bool:
 
 
 @kernel
-def _fill_gaps(matrix: np.ndarray, is_category: np.ndarray, doubled: np.ndarray) -> None:
+def _fill_gaps(matrix: np.ndarray, doubled: np.ndarray) -> None:
     n_columns = matrix.shape[1]
     for row in range(len(matrix)):
+        cells, lows, highs = matrix[row], doubled[row], doubled[row, n_columns:]
         for column in range(n_columns):
-            low = high = matrix[row, column]
-            if np.isnan(low):
-                low = -1.0 if is_category[column] else -np.inf
-                high = _MISSING_CATEGORY_HIGH if is_category[column] else np.inf
-            doubled[row, column], doubled[row, n_columns + column] = low, high
+            lows[column] = -np.inf if np.isnan(cells[column]) else cells[column]
+        for column in range(n_columns):
+            highs[column] = np.inf if np.isnan(cells[column]) else cells[column]
+
+
+def new_lanes() -> np.ndarray:
+    """For each lane: its node, where its row starts in the cells, and its place among the lanes."""
+    return np.empty((3, LANES), np.uint64)
 
 
 def find_leaves(
@@ -69,7 +74,7 @@ def find_leaves(
 ) -> np.ndarray:
     """The leaf of one tree for each of `rows`. The tree must not share rows between branches."""
     rows, leaves = rows.astype(np.uint32, copy=False), np.empty(len(rows), np.uint32)
-    _find_leaves(nodes, root, richest, inputs, rows, leaves, np.empty((3, LANES), np.uint32))
+    _find_leaves(nodes, root, richest, inputs, rows, leaves, new_lanes())
     return leaves
 
 
@@ -86,7 +91,7 @@ def _find_leaves(
     for start in range(0, len(rows), LANES):
         size = min(LANES, len(rows) - start)
         for lane in range(size):
-            lanes[0, lane], lanes[1, lane] = root, rows[start + lane]
+            lanes[0, lane], lanes[1, lane] = root, rows[start + lane] * inputs.row_length
         walk(nodes, richest, inputs, lanes, size, leaves[start:])
 
 
@@ -99,55 +104,68 @@ def walk(
     size: int,
     leaves: np.ndarray,
 ) -> None:
-    """Take each lane from node `lanes[0]` to a leaf, by the values of row `lanes[1]`.
+    """Take each lane from its node to a leaf.
 
-    `richest` is the highest kind of node in the table: simpler tables take simpler steps.
+    `richest` is the highest kind of node in the table. Each call below is compiled for its own
+    constants, so a simple table, or rows without gaps, take simple steps.
     """
-    at, rows, origins = lanes[0], lanes[1], lanes[2]
-    cells, row_length, second_half = inputs
+    cells, second_half = inputs.cells, inputs.second_half
+    if richest == MULTIWAY:
+        _walk(nodes, signed(MULTIWAY), cells, second_half, lanes, size, leaves)
+    elif richest == SUBSET and second_half:
+        _walk(nodes, signed(SUBSET), cells, second_half, lanes, size, leaves)
+    elif richest == SUBSET:
+        _walk(nodes, signed(SUBSET), cells, signed(0), lanes, size, leaves)
+    elif second_half:
+        _walk(nodes, signed(THRESHOLD), cells, second_half, lanes, size, leaves)
+    else:
+        _walk(nodes, signed(THRESHOLD), cells, signed(0), lanes, size, leaves)
+
+
+@inlined
+def _walk(
+    nodes: np.ndarray,
+    richest: int,
+    cells: np.ndarray,
+    second_half: int,
+    lanes: np.ndarray,
+    size: int,
+    leaves: np.ndarray,
+) -> None:
+    at, starts, origins = lanes[0], lanes[1], lanes[2]
     for lane in range(size):
         origins[lane] = lane
     while size:
-        for _ in range(_STEPS_BETWEEN_CHECKS):
-            if richest <= THRESHOLD:
-                for lane in range(size):
-                    node = nodes[at[lane]]
-                    cell = rows[lane] * row_length + node.column + node.missing * second_half
-                    at[lane] = node.child + (cells[unsigned(cell)] > node.operand)
-            elif richest == SUBSET:
-                for lane in range(size):
-                    node = nodes[at[lane]]
-                    cell = rows[lane] * row_length + node.column + node.missing * second_half
-                    value = cells[unsigned(cell)]
-                    # Both answers are worked out, as a mispredicted branch costs more than either.
-                    is_subset = signed(node.kind >> 1)
-                    mask, code = _whole(node.operand), _whole(value)
-                    in_subset = mask >> (code & 63) & is_subset
-                    at[lane] = node.child + (in_subset | ((value > node.operand) & ~is_subset))
-            else:
-                for lane in range(size):
-                    node = nodes[at[lane]]
-                    cell = rows[lane] * row_length + node.column
-                    if node.kind == MULTIWAY:
-                        code = int(cells[cell])
-                        at[lane] = node.child + (node.missing if code < 0 else code)
-                    else:
-                        value = cells[cell + node.missing * second_half]
-                        at[lane] = node.child + (value > node.operand)
+        for _ in range(_STEPS_BETWEEN_CHECKS - 1):
+            for lane in range(size):
+                at[lane] = _step(nodes[at[lane]], richest, cells, starts[lane], second_half)
         n_left = 0
         for lane in range(size):
-            position, origin = at[lane], origins[lane]
-            leaves[origin] = position
+            position, start, origin = at[lane], starts[lane], origins[lane]
+            leaves[origin] = reached = _step(nodes[position], richest, cells, start, second_half)
             kept = unsigned(n_left)
-            at[kept], rows[kept], origins[kept] = position, rows[lane], origin
-            n_left += nodes[position].child != position
+            at[kept], starts[kept], origins[kept] = reached, start, origin
+            n_left += reached != position
         size = n_left
 
 
 @inlined
-def _whole(value: float) -> int:
-    """The low bits of a whole number below 2^51, without a conversion that others would overflow."""
-    return np.float64(value + 1.5 * 2.0**52).view(np.int64) & ((1 << 51) - 1)  # type: ignore[return-value]
+def _step(node: Any, richest: int, cells: np.ndarray, start: int, second_half: int) -> int:
+    if richest == MULTIWAY and node.kind == MULTIWAY:
+        code = cells[start + node.column]
+        return unsigned(node.child + (signed(node.missing) if code < 0 else int(code)))
+    value = cells[start + node.column + unsigned(node.missing * second_half)]
+    branch = unsigned(value > node.operand)
+    if richest == SUBSET:
+        # Both tests are made, as a mispredicted jump costs more than either. Only one can be true.
+        shift = _bits(value + _TO_MASK_BIT) & unsigned(63)
+        branch |= _bits(node.operand) >> shift & unsigned(node.kind >> 1)
+    return node.child + branch
+
+
+@inlined
+def _bits(value: float) -> Any:
+    return np.float64(value).view(np.uint64)
 
 
 @inlined

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold.core.nodes import MAX_BRANCHES
+from treefold.core.vectors import LANES
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
 BEST_SPLITS, RANDOM_SPLITS, GAIN_RATIO_SPLITS = range(3)
@@ -88,6 +89,12 @@ class Workspace(NamedTuple):
     x_log_x: np.ndarray  # float64; x * log2(x) for small whole x
 
 
+def _aligned(n_keys: int) -> np.ndarray:
+    """A vector that straddles two cache lines costs twice as much."""
+    keys = np.empty(n_keys + LANES, np.uint32)
+    return keys[-keys.ctypes.data // keys.itemsize % LANES :]
+
+
 def allocate(
     n_rows: int, n_sampled: int, n_columns: int, n_outputs: int, n_slots: int, room: int
 ) -> Workspace:
@@ -99,7 +106,7 @@ def allocate(
         rows=np.empty(2 * n_sampled * room + 1, np.uint32),
         weights=np.empty(2 * n_sampled * room + 1),
         pending=np.empty(512 * room, PENDING),
-        keys=np.empty(n_sampled + 16, np.uint32),
+        keys=_aligned(n_sampled + LANES),
         place_of_row=np.zeros(n_rows, np.uint32),
         items=np.empty(n_items, ITEM),
         item_slot=np.zeros(n_items, np.uint32),
