@@ -8,7 +8,9 @@ from typing import Any
 
 __version__ = "0.1.0"
 
+_ESTIMATORS = ("TreeClassifier", "TreeRegressor", "ForestClassifier", "ForestRegressor")
 _HOMES = {
+    **dict.fromkeys(_ESTIMATORS, "treefold.learning.estimators"),
     "load_model": "treefold.learning.model",
 }
 __all__ = sorted(_HOMES)  # noqa: PLE0605

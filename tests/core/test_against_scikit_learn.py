@@ -10,6 +10,7 @@ LIMITS = [
     {"max_depth": 4},
     {"min_samples_split": 0.2},
     {"max_leaf_nodes": 11},
+    {"min_weight_fraction_leaf": 0.06},
     {"min_impurity_decrease": 0.008},
     {"ccp_alpha": 0.008},
     {"max_depth": 5, "max_leaf_nodes": 14, "ccp_alpha": 0.004},

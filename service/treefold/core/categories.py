@@ -128,7 +128,9 @@ def score_branches(
     gain = -purity(work, node, criterion, node.weight, work.totals)
     best_change, host = -np.inf, 0
     for level in range(n_known):
-        if min_leaf > 1 and levels[level, ROWS] < min_leaf:
+        if (min_leaf > 1 and levels[level, ROWS] < min_leaf) or levels[
+            level, WEIGHT
+        ] < node.min_side:
             return -np.inf, -1
         alone = purity(work, node, criterion, levels[level, WEIGHT], levels[level, AMOUNTS:])
         gain += alone

@@ -8,7 +8,6 @@ from treefold.core.categories import AMOUNTS, WEIGHT, purity, sum_levels
 from treefold.core.compiling import inlined, low_half, unsigned
 from treefold.core.nodes import LEAF, MULTIWAY, SHARED
 from treefold.core.sweeping import sweep_entropy, x_log_x
-from treefold.core.thresholds import record_threshold
 from treefold.core.workspace import ENTROPY, Summary, Workspace
 
 _NARROWEST_GAP = 1e-5
@@ -21,7 +20,7 @@ _ROUNDING = 1e-6  # Shared rows have fractional weights, whose sums may just mis
 def rate_column(
     work: Workspace,
     node: Summary,
-    min_weight: int,
+    min_weight: float,
     info: Any,
     values: np.ndarray,
     known: np.ndarray,
@@ -35,7 +34,7 @@ def rate_column(
         item = low_half(known[position])
         weight += work.items[item].weight
         work.totals[work.item_slot[item]] += work.items[item].weight
-    part = Summary(node.n_rows, 1, node.width, weight, node.impurity, node.tolerance)
+    part = Summary(node.n_rows, 1, node.width, weight, node.impurity, node.tolerance, node.min_side)
     if split.kind == MULTIWAY:
         split.operand = info.n_values
         gain, sizes = _rate_branches(work, part, min_weight, known)
@@ -54,7 +53,7 @@ def rate_column(
 
 @inlined
 def _rate_branches(
-    work: Workspace, part: Summary, min_weight: int, known: np.ndarray
+    work: Workspace, part: Summary, min_weight: float, known: np.ndarray
 ) -> tuple[float, float]:
     """The gain, and the sum of w log w over the branches."""
     gain, sizes, n_large = -purity(work, part, ENTROPY, part.weight, work.totals), 0.0, 0
@@ -70,7 +69,7 @@ def _rate_branches(
 def _rate_threshold(
     work: Workspace,
     part: Summary,
-    min_weight: int,
+    min_weight: float,
     info: Any,
     values: np.ndarray,
     known: np.ndarray,
@@ -89,7 +88,7 @@ def _rate_threshold(
     gain, last = sweep_entropy(work, part, run, 0, len(run) - 1, 0.0)
     if last < 0 or gain - np.log2(n_cuts) <= part.tolerance:
         return -np.inf, 0.0
-    record_threshold(split, values, known[last] >> 32, known[last + 1] >> 32)
+    split.last_left, split.first_right = known[last] >> 32, known[last + 1] >> 32
     left = 0.0
     for position in range(last + 1):
         left += work.items[low_half(known[position])].weight

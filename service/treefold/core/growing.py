@@ -93,10 +93,11 @@ def _grow(
         rows = work.rows[unsigned(start) : unsigned(stop)]
         facts.value_start = n_values
         summary = summarise(
-            targets, rules.criterion, work, rows, work.weights[unsigned(start) :], tree, facts
+            targets, rules, work, rows, work.weights[unsigned(start) :], tree, facts
         )
         n_values = signed(facts.value_stop)
-        if summary.impurity <= 0 or len(rows) < fewest_to_split or facts.depth >= rules.max_depth:
+        is_too_small = len(rows) < fewest_to_split or summary.weight < 2 * summary.min_side
+        if summary.impurity <= 0 or is_too_small or facts.depth >= rules.max_depth:
             continue
 
         constant = choose_split(columns, rules, work, summary, rows, seed, visit.constant)

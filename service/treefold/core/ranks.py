@@ -82,6 +82,10 @@ def rank_columns(matrix: np.ndarray, is_category: np.ndarray, n_threads: int = 1
             info["rank_start"][column] = (len(stores[ranks.itemsize]) - 1) * n_rows
             stores[ranks.itemsize].append(ranks)
     info["value_start"] = np.cumsum(info["n_values"]) - info["n_values"]
+    values = np.concatenate([part[0] for part in parts])
+    coded = info[info["is_category"] & (info["n_values"] > 0)]
+    if (values[coded["value_start"] + coded["n_values"] - 1] != coded["n_values"] - 1).any():
+        raise ValueError("A category column's codes must run from 0 with none left out.")
     listed = np.where(info["n_sparse"] < n_rows, info["n_sparse"], 0)
     info["sparse_start"] = np.cumsum(listed) - listed
     return RankedColumns(
@@ -89,7 +93,7 @@ def rank_columns(matrix: np.ndarray, is_category: np.ndarray, n_threads: int = 1
         narrow=narrow.ravel(),
         medium=np.concatenate(stores[2]),
         wide=np.concatenate(stores[4]),
-        values=np.concatenate([part[0] for part in parts]),
+        values=values,
         sparse=np.concatenate([part[1] for part in parts]),
         n_rows=n_rows,
     )

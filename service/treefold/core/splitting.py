@@ -21,7 +21,7 @@ from treefold.core.randomness import below, derive
 from treefold.core.ranks import RankedColumns
 from treefold.core.sweeping import sweep
 from treefold.core.tallying import close_gap_to_missing, gather_keys, tally, tally_sparse
-from treefold.core.thresholds import draw_sides, last_rank_up_to, record_threshold
+from treefold.core.thresholds import draw_sides, last_rank_up_to, midpoint
 from treefold.core.workspace import GAIN_RATIO_SPLITS, RANDOM_SPLITS, Rules, Summary, Workspace
 
 # A node's seed gives its children's seeds first, then these streams.
@@ -82,6 +82,11 @@ def choose_split(
             order[work.swaps[step]] = work.swaps[step]
     if rules.splitter == GAIN_RATIO_SPLITS:
         choose_by_ratio(work.splits, node)
+    if best.kind == THRESHOLD and best.first_right >= 0:
+        values = columns.values[unsigned(columns.info[best.column].value_start) :]
+        best.operand = midpoint(
+            values[unsigned(best.last_left)], values[unsigned(best.first_right)]
+        )
     return constant
 
 
@@ -135,8 +140,9 @@ def _try_column(
 
     if rules.splitter == GAIN_RATIO_SPLITS:
         rated = work.splits[1 + column]
-        rated.column, rated.kind = column, kind
-        rate_column(work, node, rules.min_samples_leaf, info, values, entries[:n_known], rated)
+        rated.column, rated.kind, rated.first_right = column, kind, -1
+        min_weight = max(rules.min_samples_leaf, node.min_side)
+        rate_column(work, node, min_weight, info, values, entries[:n_known], rated)
         return True
     if kind == MULTIWAY:
         gain, host = score_branches(
@@ -144,7 +150,7 @@ def _try_column(
         )
         if gain > best.gain + node.tolerance:
             best.gain, best.column, best.kind = gain, column, kind
-            best.operand, best.missing = info.n_values, host
+            best.operand, best.missing, best.first_right = info.n_values, host, -1
         return True
 
     # A threshold is tried with the missing values last, then first. To a subset they are a category.
@@ -163,14 +169,14 @@ def _try_column(
         if last < 0:
             continue
         best.gain, best.column, best.kind = gain, column, kind
-        best.missing = 1 - attempt if n_known < size else -1
+        best.missing, best.first_right = 1 - attempt if n_known < size else -1, -1
         if is_free_subset:
             _record_subset(best, work, node, run, last, missing_key)
         elif max(run[last], run[last + 1]) >> 32 == missing_key:
             best.kind, best.last_left, best.missing = THRESHOLD, info.n_values - 1, 1
             best.operand = info.n_values if info.is_category else ABOVE_ALL
         elif np.isnan(drawn):
-            record_threshold(best, values, run[last] >> 32, run[last + 1] >> 32)
+            best.last_left, best.first_right = run[last] >> 32, run[last + 1] >> 32
         else:
             best.operand = drawn
             best.last_left = last_rank_up_to(values, 0, info.n_values - 1, drawn)

@@ -7,7 +7,7 @@ import numpy as np
 from treefold.core.compiling import inlined, unsigned
 from treefold.core.nodes import Tree
 from treefold.core.targets import Targets
-from treefold.core.workspace import ENTROPY, GINI, SQUARED_ERROR, Summary, Workspace
+from treefold.core.workspace import ENTROPY, GINI, SQUARED_ERROR, Rules, Summary, Workspace
 
 _TIE = 1e-10
 
@@ -15,7 +15,7 @@ _TIE = 1e-10
 @inlined
 def summarise(
     targets: Targets,
-    criterion: int,
+    rules: Rules,
     work: Workspace,
     rows: np.ndarray,
     weights: np.ndarray,
@@ -24,7 +24,7 @@ def summarise(
 ) -> Summary:
     """Write the node's value from `facts.value_start` on, and fill in the rest of `facts`."""
     slots, values = tree.slots[facts.value_start :], tree.values[facts.value_start :]
-    n_outputs = len(targets.slot_start) - 1
+    n_outputs, criterion = len(targets.slot_start) - 1, rules.criterion
     if criterion == SQUARED_ERROR:
         weight, impurity = _centre_numbers(targets.numbers, work, rows, weights, slots, values)
         n_values = width = n_outputs
@@ -47,7 +47,8 @@ def summarise(
     facts.impurity = impurity / weight
     facts.n_rows = len(rows)
     facts.value_stop = facts.value_start + n_values
-    return Summary(len(rows), n_outputs, width, weight * n_outputs, impurity, tolerance)
+    min_side = rules.min_weight_fraction_leaf * tree.facts[0].weight * n_outputs * (1 - _TIE)
+    return Summary(len(rows), n_outputs, width, weight * n_outputs, impurity, tolerance, min_side)
 
 
 @inlined

@@ -23,7 +23,7 @@ def sweep(
 ) -> tuple[float, int]:
     """The best cut's gain and last left entry, or -1 for that if no cut beats `best`."""
     first, stop = 0, len(entries) - 1
-    if min_leaf > 1:
+    if min_leaf > 1 or node.min_side > 0:
         first, stop = _cuts_leaving_enough(work, node, entries, min_leaf)
     if node.width == 1:
         return _sweep_one_slot(
@@ -44,15 +44,24 @@ def rows_in(work: Workspace, node: Summary, item: int) -> int:
 def _cuts_leaving_enough(
     work: Workspace, node: Summary, entries: np.ndarray, min_leaf: int
 ) -> tuple[int, int]:
-    first, n_left = -1, 0
-    while n_left < min_leaf:
-        first += 1
-        n_left += rows_in(work, node, low_half(entries[first]))
-    stop, n_right = len(entries), 0
-    while n_right < min_leaf:
-        stop -= 1
-        n_right += rows_in(work, node, low_half(entries[stop]))
-    return first, stop
+    first = _last_needed(work, node, entries, min_leaf, 0, 1)
+    return first, _last_needed(work, node, entries, min_leaf, len(entries) - 1, -1)
+
+
+@inlined
+def _last_needed(
+    work: Workspace, node: Summary, entries: np.ndarray, min_leaf: int, position: int, step: int
+) -> int:
+    """The entry with which a side that starts at `position` becomes large enough."""
+    n_rows, weight = 0, 0.0
+    while True:
+        item = low_half(entries[unsigned(position)])
+        n_rows += rows_in(work, node, item)
+        weight += work.items[item].weight
+        # Rows are counted only where more than one is asked for.
+        if (min_leaf == 1 or n_rows >= min_leaf) and weight >= node.min_side:
+            return position
+        position += step
 
 
 @inlined

@@ -12,6 +12,7 @@ from treefold.core.workspace import Summary, Workspace
 
 # Crossovers measured with the forest fits of benchmarks/.
 _CELLS_PER_ITEM = 2
+_ROWS_PER_KEY_FOR_TURNS = 12
 
 
 @inlined
@@ -67,10 +68,20 @@ def _count(work: Workspace, node: Summary, low: int, n_keys: int, count_rows: bo
     items, item_slot, item_rows, keys = work.items, work.item_slot, work.item_rows, work.keys
     width, first = node.width, work.first_cell
     cells = items[unsigned(first) :]
-    for cell in range(n_keys * width):
+    # Adding to one cell again and again waits on the last sum, so long runs take turns among copies.
+    takes_turns = (
+        width == 1 and node.n_rows >= _ROWS_PER_KEY_FOR_TURNS * n_keys and 4 * n_keys <= len(cells)
+    )
+    for cell in range(n_keys * (4 if takes_turns else width)):
         cells[cell].weight = cells[cell].amount = 0.0
     origin = first - low * width
-    if width == 1:
+    if takes_turns:
+        for place in range(node.n_rows):
+            add_item(items, origin + keys[place] + (place & 3) * n_keys, place)
+        for cell in range(n_keys):
+            for copy in range(1, 4):
+                add_item(cells, cell, cell + copy * n_keys)
+    elif width == 1:
         for place in range(node.n_rows):
             add_item(items, origin + keys[place], place)
     else:

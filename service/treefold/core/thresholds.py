@@ -1,7 +1,5 @@
 """Between a column's ranks and thresholds on its values."""
 
-from typing import Any
-
 import numpy as np
 
 from treefold.core.compiling import inlined, unsigned
@@ -10,12 +8,10 @@ from treefold.core.randomness import derive, uniform
 
 
 @inlined
-def record_threshold(split: Any, values: np.ndarray, left: int, right: int) -> None:
-    low, high = values[unsigned(left)], values[unsigned(right)]
+def midpoint(low: float, high: float) -> float:
     middle = low / 2 + high / 2
-    split.last_left = left
     # Between adjacent floats the midpoint can round up, and `high` must stay on the right.
-    split.operand = middle if low <= middle < high else low
+    return middle if low <= middle < high else low
 
 
 @inlined

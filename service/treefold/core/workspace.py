@@ -32,6 +32,10 @@ SPLIT = np.dtype(
         ("column", np.int64),
         ("kind", np.int64),
         ("last_left", np.int64),  # The highest rank that a threshold sends down branch 0.
+        (
+            "first_right",
+            np.int64,
+        ),  # The next rank at the node, until `operand` has been set; or -1.
         ("missing", np.int64),  # -1 where the node has no missing value to learn from.
     ],
     align=True,
@@ -48,6 +52,7 @@ class Rules(NamedTuple):
     max_features: int = UNLIMITED
     shuffle_columns: bool = False  # Otherwise ties go to the first column.
     min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
     min_samples_split: int = 2
     max_depth: int = UNLIMITED
     min_impurity_decrease: float = 0.0
@@ -62,6 +67,7 @@ class Summary(NamedTuple):
     weight: float  # Of all items.
     impurity: float  # Times the rows' weight, so in the units of a gain.
     tolerance: float  # Gains closer than this tie.
+    min_side: float  # The least weight of items that a branch may get.
 
 
 class Workspace(NamedTuple):

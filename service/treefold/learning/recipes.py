@@ -70,6 +70,7 @@ class Recipe:
             max_features=n_features,
             shuffle_columns=is_forest(self.algorithm) or n_features < n_columns,
             min_samples_leaf=_count(self.parameters.min_samples_leaf, n_rows),
+            min_weight_fraction_leaf=self.parameters.min_weight_fraction_leaf,
         )
 
     def limits(self, n_rows: int) -> Limits:

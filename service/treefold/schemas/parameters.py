@@ -27,6 +27,7 @@ class Parameters(BaseModel):
     max_depth: _Count | None = Field(None, description="a whole number from 1, or null")
     min_samples_split: _Count | _Share = Field(2, description=_COUNT_OR_SHARE)
     min_samples_leaf: _Count | _Share = Field(1, description=_COUNT_OR_SHARE)
+    min_weight_fraction_leaf: float = Field(0.0, ge=0, le=0.5, description="a share from 0 to 0.5")
     max_leaf_nodes: Annotated[int, Field(ge=2, le=_LARGEST)] | None = Field(
         None, description="a whole number from 2, or null"
     )
@@ -59,7 +60,7 @@ class Parameters(BaseModel):
 
 _COMMON = (
     *("max_depth", "min_samples_split", "min_samples_leaf", "max_leaf_nodes"),
-    *("min_impurity_decrease", "ccp_alpha", "class_weight"),
+    *("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha", "class_weight"),
 )
 _TREE = (*_COMMON, "pruning", "validation_fraction")
 _FOREST = (
