@@ -1,17 +1,90 @@
-from typing import Any
+"""Predictions in Treefold's own shapes, and in MLflow's."""
 
-from fastapi import APIRouter
+from functools import partial
+from typing import Annotated, Any
 
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import BaseModel
+
+from treefold.api.answering import Answerer, Reader, Writer, write_predictions
+from treefold.api.bodies.invocations import read_invocation
+from treefold.api.bodies.native import is_csv, read_json
 from treefold.api.dependencies import AppContext
-from treefold.operations import predictions
-from treefold.schemas.models import PredictionRequest, Predictions
+from treefold.api.models import Ref
+from treefold.operations.context import Context
+from treefold.schemas.models import PredictionOptions, PredictionRequest, Predictions
+from treefold.schemas.protocols import Invocation, InvocationOptions, ModelReadiness
 
 router = APIRouter(prefix="/v1/models", tags=["predictions"])
 
+EXAMPLE_ROW = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
+_EXAMPLE_CSV = f"{','.join(EXAMPLE_ROW)}\n{','.join(map(str, EXAMPLE_ROW.values()))}\n"
 
-@router.post("/{ref}/predict", response_model=Predictions, response_model_exclude_unset=True)
-def predict(
-    ref: str, body: PredictionRequest, context: AppContext, probabilities: bool = True
-) -> Any:
-    """Columns are matched by name; `null` means missing."""
-    return predictions.predict(context, ref, body.rows, probabilities)
+
+def documented_body(shape: type[BaseModel], example: object, takes_csv: bool) -> dict[str, Any]:
+    """OpenAPI for a body that FastAPI does not read. Its parts are written out in place."""
+    schema = shape.model_json_schema()
+    parts = schema.pop("$defs", {})
+
+    def written_out(node: Any) -> Any:
+        if isinstance(node, list):
+            return [written_out(each) for each in node]
+        if not isinstance(node, dict):
+            return node
+        node = parts[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        return {key: written_out(each) for key, each in node.items()}
+
+    content = {"application/json": {"schema": written_out(schema), "example": example}}
+    if takes_csv:
+        content["text/csv"] = {"schema": {"type": "string"}, "example": _EXAMPLE_CSV}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+async def answer_request(
+    context: Context, request: Request, ref: str, read: Reader, write: Writer
+) -> Response:
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(
+            415, "Send a prediction request uncompressed, with no Content-Encoding."
+        )
+    return await context.part(Answerer).answer(ref, await request.body(), read, write)
+
+
+async def _answer_json_or_csv(
+    context: Context, request: Request, ref: str, read: Reader, with_probabilities: bool
+) -> Response:
+    if is_csv(request.headers.get("content-type", "")):
+        read = context.part(Answerer).read_csv
+    write = partial(write_predictions, with_probabilities)
+    return await answer_request(context, request, ref, read, write)
+
+
+@router.post(
+    "/{ref}/predict",
+    response_model=Predictions,
+    openapi_extra=documented_body(PredictionRequest, {"rows": [EXAMPLE_ROW]}, takes_csv=True),
+)
+async def predict(
+    ref: Ref, options: Annotated[PredictionOptions, Query()], request: Request, context: AppContext
+) -> Response:
+    """Features are matched by name, and `null` means missing. Rows are answered in order."""
+    return await _answer_json_or_csv(context, request, ref, read_json, options.probabilities)
+
+
+@router.post(
+    "/{ref}/invocations",
+    response_model=Predictions,
+    openapi_extra=documented_body(Invocation, {"dataframe_records": [EXAMPLE_ROW]}, takes_csv=True),
+)
+async def invoke(
+    ref: Ref, options: Annotated[InvocationOptions, Query()], request: Request, context: AppContext
+) -> Response:
+    """Predict from any body that an MLflow scoring server takes, if it names its columns."""
+    return await _answer_json_or_csv(context, request, ref, read_invocation, options.probabilities)
+
+
+@router.get("/{ref}/ping")
+async def ping(ref: Ref, context: AppContext) -> ModelReadiness:
+    """Load the model, and answer once it can predict. MLflow's client waits on this route."""
+    served = await context.part(Answerer).open(ref)
+    return ModelReadiness(name=served.version.name, ready=True)

@@ -1,38 +1,60 @@
-"""The one prediction path."""
+"""The one prediction path, from encoded rows to labels and probabilities."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from treefold.errors import TooLarge
+from treefold.learning.model import Model
 from treefold.operations.context import Context
 from treefold.operations.models import open_model
+from treefold.schemas.models import Predictions
+
+# A short request to a model with many classes can ask for a very long answer.
+MOST_VALUES = 20_000_000
 
 
-def predict(
-    context: Context, ref: str, rows: Sequence[Mapping[str, object]], with_probabilities: bool
-) -> dict[str, Any]:
+def score(model: Model, matrix: np.ndarray, n_threads: int = 1) -> np.ndarray:
+    n_slots = int(model.forest.slot_start[-1])
+    if len(matrix) * n_slots > MOST_VALUES:
+        raise TooLarge(
+            "too_many_rows",
+            f"This model answers up to {MOST_VALUES // n_slots:,} rows at a time, not "
+            f"{len(matrix):,}. Upload them as a dataset and use POST /v1/models/{{ref}}/batches.",
+        )
+    return model.forest.predict(matrix, n_threads)
+
+
+def predictions_of(model: Model, values: np.ndarray) -> list[Any]:
+    return _by_row(model, model.answers(values))
+
+
+def probabilities_of(model: Model, values: np.ndarray) -> list[Any]:
+    return _by_row(
+        model,
+        [
+            [dict(zip(keys, line, strict=True)) for line in part.tolist()]
+            for keys, part in zip(model.label_keys, model.by_target(values), strict=True)
+        ],
+    )
+
+
+def _by_row(model: Model, by_target: list[list[Any]]) -> list[Any]:
+    if len(by_target) == 1:
+        return by_target[0]
+    names = [output.name for output in model.outputs]
+    return [dict(zip(names, line, strict=True)) for line in zip(*by_target, strict=True)]
+
+
+def predict(context: Context, ref: str, rows: Sequence[Mapping[str, object]]) -> Predictions:
+    """For callers within the service, which have no body to read or write."""
     model_id, model = open_model(context, ref)
     matrix, warnings = model.encoding.encode_rows(rows)
-    values = model.forest.predict(matrix)
-    names = [output.name for output in model.outputs]
-
-    def by_row(by_target: Sequence[Sequence[Any]]) -> Sequence[Any]:
-        if len(names) == 1:
-            return by_target[0]
-        return [dict(zip(names, line, strict=True)) for line in zip(*by_target, strict=True)]
-
-    answer = {
-        "model_id": model_id,
-        "predictions": by_row(model.answers(values)),
-        "warnings": warnings,
-    }
-    if with_probabilities and not model.is_regression:
-        answer["probabilities"] = by_row(
-            [
-                [
-                    dict(zip(map(str, output.categories or ()), line, strict=True))
-                    for line in part.tolist()
-                ]
-                for output, part in zip(model.outputs, model.by_target(values), strict=True)
-            ]
-        )
-    return answer
+    values = score(model, matrix)
+    return Predictions(
+        model_id=model_id,
+        predictions=predictions_of(model, values),
+        probabilities=None if model.is_regression else probabilities_of(model, values),
+        warnings=warnings,
+    )

@@ -1,11 +1,11 @@
 """Stored models and their predictions."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, model_validator
 
-from treefold.schemas.common import Label, Notice, Request, Response
+from treefold.schemas.common import Label, Notice, Paging, Request, Response
 from treefold.schemas.parameters import Algorithm, Task
 
 
@@ -33,8 +33,44 @@ class ModelDetails(ModelSummary):
     versions: dict[str, str]
 
 
+class ModelFilter(Paging):
+    name: str | None = None
+    alias: str | None = Field(None, description="Only models that this alias points to.")
+    dataset_id: str | None = None
+    job_id: str | None = None
+    algorithm: Algorithm | None = None
+    task: Task | None = None
+
+
+class Promotion(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 1}]})
+
+    version: int = Field(ge=1, lt=10**9, strict=True)
+
+
+class RetrainRequest(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "ds_..."}]})
+
+    dataset_id: str
+
+
+class PredictionOptions(Request):
+    probabilities: bool = Field(True, description="Whether to give each class's probability.")
+
+
 class PredictionRequest(Request):
-    rows: list[dict[str, Label | None]]
+    """Give `rows` or `columns`. Names that are not features are ignored."""
+
+    rows: list[dict[str, Any]] | None = None
+    columns: dict[str, list[Any]] | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.rows is None) == (self.columns is None):
+            raise ValueError(
+                "Give either `rows`, a list of objects, or `columns`, an object of lists"
+            )
+        return self
 
 
 class Predictions(Response):

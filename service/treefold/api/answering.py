@@ -1,0 +1,112 @@
+"""Take a prediction request of any protocol from its body to its response.
+
+Each step runs where its size allows: on the event loop, on a thread, or in a child process.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import anyio
+import numpy as np
+import orjson
+from anyio.to_thread import run_sync
+from starlette.responses import Response
+
+from treefold.api.bodies.child import Children
+from treefold.api.bodies.native import read_csv
+from treefold.errors import Unavailable
+from treefold.operations.context import Context
+from treefold.operations.model_cache import Served
+from treefold.operations.models import model_cache
+from treefold.operations.predictions import predictions_of, probabilities_of, score
+from treefold.schemas.common import Notice
+from treefold.tables.encoding import Encoded, Encoding
+
+# Each of these three keeps the event loop waiting for about a millisecond.
+SMALL_BYTES = 32 << 10
+_SMALL_WORK = 8192  # Rows, times the trees walked and the values written for each.
+_VALUES_PER_PIECE = 8192
+
+_LARGE_BYTES = 512 << 10
+_LARGE_AT_ONCE = 2
+_OPENING_AT_ONCE = 64
+_LOOKUP_SECONDS = 5
+# The loop waits this long for a busy thread each time it has let go of the interpreter's lock,
+# which it does several times in a request. Python's default is five times as long.
+_SWITCH_SECONDS = 0.001
+
+
+class Answer(NamedTuple):
+    served: Served
+    values: np.ndarray
+    warnings: list[Notice]
+    asked: Any  # What the reader kept of the request, for the writer.
+
+
+Reader = Callable[[bytes, Encoding], tuple[Encoded, Any]]
+Writer = Callable[[Answer], Response]
+
+
+class Answerer:
+    def __init__(self, context: Context) -> None:
+        self.read_csv: Reader = partial(read_csv, context.settings)
+        self._models = model_cache(context)
+        self._children = Children(_LARGE_AT_ONCE)
+        # Waiting for either takes none of the threads that other routes share.
+        self._large = anyio.CapacityLimiter(_LARGE_AT_ONCE)
+        self._opening = anyio.CapacityLimiter(_OPENING_AT_ONCE)
+        sys.setswitchinterval(_SWITCH_SECONDS)
+
+    async def answer(self, ref: str, body: bytes, read: Reader, write: Writer) -> Response:
+        served = self._models.peek(ref) or await self.open(ref)
+        encoding, forest = served.model.encoding, served.model.forest
+        if len(body) > _LARGE_BYTES:
+            async with self._large:
+                reading = await self._children.run(read, body, encoding)
+                return await run_sync(_respond, served, write, *reading)
+        if len(body) > SMALL_BYTES or read is self.read_csv:
+            return await run_sync(lambda: _respond(served, write, *read(body, encoding)))
+        encoded, asked = read(body, encoding)
+        if len(encoded.matrix) * (len(forest.roots) + int(forest.slot_start[-1])) > _SMALL_WORK:
+            return await run_sync(_respond, served, write, encoded, asked)
+        return _respond(served, write, encoded, asked)
+
+    async def open(self, ref: str) -> Served:
+        with anyio.move_on_after(_LOOKUP_SECONDS) as waiting:
+            await run_sync(self._models.resolve, ref, abandon_on_cancel=True)
+        if waiting.cancelled_caught:
+            raise Unavailable(
+                "database_unavailable",
+                f"The database did not say within {_LOOKUP_SECONDS} s what {ref!r} means. "
+                "Try again once it is back.",
+            )
+        return await run_sync(self._models.open, ref, limiter=self._opening)
+
+
+def _respond(served: Served, write: Writer, encoded: Encoded, asked: Any) -> Response:
+    return write(Answer(served, score(served.model, encoded.matrix), encoded.warnings, asked))
+
+
+def write_predictions(with_probabilities: bool, answer: Answer) -> Response:
+    (version, model), values = answer.served, answer.values
+    content = {
+        "model_id": version.id,
+        "predictions": json_list(values, partial(predictions_of, model)),
+    }
+    if with_probabilities and not model.is_regression:
+        content["probabilities"] = json_list(values, partial(probabilities_of, model))
+    content["warnings"] = answer.warnings
+    return Response(orjson.dumps(content, default=vars), media_type="application/json")
+
+
+def json_list(rows: np.ndarray, to_items: Callable[[np.ndarray], list[Any]]) -> Any:
+    """A list for orjson. A long one is written in pieces, between which other threads get a turn."""
+    if rows.size <= _VALUES_PER_PIECE:
+        return to_items(rows)
+    step = max(1, _VALUES_PER_PIECE * len(rows) // rows.size)
+    pieces = [b"["]
+    for start in range(0, len(rows), step):
+        pieces += orjson.dumps(to_items(rows[start : start + step]))[1:-1], b","
+    return orjson.Fragment(b"".join([*pieces[:-1], b"]"]))

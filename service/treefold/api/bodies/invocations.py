@@ -1,0 +1,45 @@
+"""The bodies that an MLflow scoring server takes."""
+
+from typing import Any
+
+from treefold.api.bodies.native import are_rows, parse_object, validate
+from treefold.errors import InvalidInput
+from treefold.schemas.protocols import Invocation, SplitFrame
+from treefold.tables.encoding import Encoded, Encoding
+
+
+def read_invocation(body: bytes, encoding: Encoding) -> tuple[Encoded, None]:
+    request = validate(Invocation, parse_object(body))
+    if request.dataframe_split is not None:
+        return encoding.encode_columns(_columns_of(request.dataframe_split, encoding)), None
+    given: Any = next(
+        shape
+        for shape in (request.dataframe_records, request.instances, request.inputs)
+        if shape is not None
+    )
+    if isinstance(given, dict):
+        columns = {name: each if isinstance(each, list) else [each] for name, each in given.items()}
+        return encoding.encode_columns(columns), None
+    if not are_rows(given):
+        raise InvalidInput(
+            "unnamed_columns",
+            "Features are matched by name, never by place. Send a list of objects, an object of "
+            "lists, or dataframe_split.",
+        )
+    return encoding.encode_rows(given), None
+
+
+def _columns_of(frame: SplitFrame, encoding: Encoding) -> dict[str, list[Any]]:
+    for number, line in enumerate(frame.data):
+        if len(line) != len(frame.columns):
+            raise InvalidInput(
+                "invalid_request",
+                f"Row {number} has {len(line)} values, and `columns` has {len(frame.columns)} names.",
+            )
+    wanted, columns = set(encoding.names), {}
+    for place, name in enumerate(frame.columns):
+        if name in columns:
+            raise InvalidInput("repeated_column", f"`columns` names {name!r} twice.")
+        if name in wanted:
+            columns[name] = [line[place] for line in frame.data]
+    return columns
