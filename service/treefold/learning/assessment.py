@@ -8,7 +8,7 @@ import numpy as np
 from treefold.core.forest import Forest
 from treefold.core.threads import ordered_map
 from treefold.core.walking import settle
-from treefold.learning.metrics import Truth, count_classes, decide, metrics_for, score, score_target
+from treefold.learning.metrics import Truth, count_classes, decide, metrics_for, score_many
 from treefold.schemas.training import ClassScores, ConfusionMatrix, ForestSize, Scores, TargetScores
 from treefold.tables.features import Feature
 
@@ -17,14 +17,22 @@ def all_scores(
     predictions: np.ndarray, truth: Truth, scoring: str, output: int | None = None
 ) -> Scores:
     """Every metric that fits, over all targets or for one."""
-    scores: Scores = {}
-    for name in {*metrics_for(truth.targets.is_regression, truth.positive is not None), scoring}:
-        one = predictions[None]
-        [value] = (
-            score(name, one, truth) if output is None else score_target(name, one, truth, output)
-        )
-        scores[name] = float(value) if math.isfinite(value) else None
-    return dict(sorted(scores.items()))
+    scores = score_many(metric_names(truth, scoring), predictions[None], truth, output)
+    return {name: finite(value) for name, [value] in scores.items()}
+
+
+def metric_names(truth: Truth, scoring: str) -> list[str]:
+    return sorted({*metrics_for(truth.targets.is_regression, truth.positive is not None), scoring})
+
+
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def baseline_scores(training: Truth, truth: Truth, scoring: str) -> Scores:
+    """A model's tuned threshold is no part of the baseline, which picks the commonest class."""
+    predictions = baseline_predictions(training, len(truth.weights))
+    return all_scores(predictions, truth._replace(threshold=None), scoring)
 
 
 def baseline_predictions(training: Truth, n_rows: int) -> np.ndarray:
@@ -41,16 +49,17 @@ def baseline_predictions(training: Truth, n_rows: int) -> np.ndarray:
 def scores_by_target(
     predictions: np.ndarray, truth: Truth, outputs: Sequence[Feature], scoring: str
 ) -> dict[str, TargetScores]:
+    """A lone target's metrics are the model's own, so they are not worked out again."""
     by_target = {}
     for output, feature in enumerate(outputs):
         scores = by_target[feature.name] = TargetScores(
-            metrics=all_scores(predictions, truth, scoring, output)
+            metrics=all_scores(predictions, truth, scoring, output) if len(outputs) > 1 else {}
         )
         if (labels := feature.categories) is None:
             continue
         start, size = truth.targets.slot_start[output], len(labels)
         decided, classes = (
-            decide(predictions[:, start : start + size]),
+            decide(predictions[:, start : start + size], truth.positive, truth.threshold),
             truth.targets.classes(output),
         )
         cells = np.bincount(classes * size + decided, truth.weights, size * size).reshape(
@@ -79,13 +88,10 @@ def mean_member_score(
     def score_member(tree: int) -> list[float]:
         predictions = np.zeros((len(rows), truth.targets.n_slots))
         forest.add_votes(forest.leaves(tree, inputs, rows), rows, predictions)
-        return [score(name, predictions[None], truth)[0] for name in names]
+        return [value for [value] in score_many(names, predictions[None], truth).values()]
 
     means = np.mean(list(ordered_map(score_member, range(len(forest.roots)), n_threads)), axis=0)
-    return {
-        name: mean if math.isfinite(mean) else None
-        for name, mean in zip(names, means.tolist(), strict=True)
-    }
+    return {name: finite(mean) for name, mean in zip(names, means.tolist(), strict=True)}
 
 
 def measure(forest: Forest) -> ForestSize:

@@ -1,30 +1,28 @@
 """Grids of parameter values, and the candidates in them."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import product
+from itertools import accumulate, product
+from random import Random
 from typing import Any
 
 from treefold.errors import InvalidInput, suggest
 from treefold.learning.recipes import Recipe
-from treefold.schemas.parameters import Algorithm, Task, is_forest, resolve_parameters
-from treefold.schemas.training import Grid, Range
+from treefold.schemas.parameters import ACCEPTED, Algorithm, Task, resolve_parameters
+from treefold.schemas.training import Grid, Plan, Range
 from treefold.tables.features import Feature
 
-
-def default_grid(algorithm: Algorithm) -> Grid:
-    if is_forest(algorithm):
-        return {"min_samples_leaf": [1, 5, 20], "max_depth": [8, 16, None]}
-    return {"max_depth": [2, 3, 4, 6, 8, 12, None], "min_samples_leaf": [1, 5, 20]}
+Axis = list[Any] | Range
 
 
-def count_candidates(grid: Grid) -> int:
+def count_candidates(grids: Sequence[Grid]) -> int:
     """Counts without expanding."""
-    return math.prod(_count_values(name, axis) for name, axis in grid.items())
+    return sum(math.prod(_count_values(*pair) for pair in grid.items()) for grid in grids)
 
 
-def _count_values(name: str, axis: list[Any] | Range) -> int:
+def _count_values(name: str, axis: Axis) -> int:
     if isinstance(axis, Range):
         start, stop, step = (Decimal(str(bound)) for bound in (axis.start, axis.stop, axis.step))
         count = math.ceil((stop - start) / step)
@@ -35,22 +33,62 @@ def _count_values(name: str, axis: list[Any] | Range) -> int:
     return count
 
 
-def _values(name: str, axis: list[Any] | Range) -> list[Any]:
+def _value_at(axis: Axis, place: int) -> Any:
     if not isinstance(axis, Range):
-        return axis
+        return axis[place]
     # Decimal steps give 0.3 where floats would give 0.30000000000000004.
-    kind, start, step = (
-        type(axis.start + axis.step),
-        Decimal(str(axis.start)),
-        Decimal(str(axis.step)),
+    value = Decimal(str(axis.start)) + place * Decimal(str(axis.step))
+    return (
+        int(value) if isinstance(axis.start, int) and isinstance(axis.step, int) else float(value)
     )
-    return [kind(start + place * step) for place in range(_count_values(name, axis))]
 
 
-def expand(grid: Grid) -> list[dict[str, Any]]:
-    """In grid order: the last parameter varies fastest."""
-    axes = [_values(name, axis) for name, axis in grid.items()]
-    return [dict(zip(grid, values, strict=True)) for values in product(*axes)]
+def telling_values(name: str, axis: Axis) -> list[Any]:
+    """All of a list, and the two ends of a range: if these are valid, every value is."""
+    if isinstance(axis, Range):
+        return [_value_at(axis, 0), _value_at(axis, _count_values(name, axis) - 1)]
+    return axis
+
+
+def expand(grids: Sequence[Grid], most: int | None = None, seed: int = 0) -> list[dict[str, Any]]:
+    """In grid order: the last parameter varies fastest. Beyond `most`, a seeded sample."""
+    if most is not None and count_candidates(grids) > most:
+        return _sample(grids, most, seed)
+    candidates: list[dict[str, Any]] = []
+    for grid in grids:
+        axes = [
+            [(name, _value_at(axis, place)) for place in range(_count_values(name, axis))]
+            for name, axis in grid.items()
+        ]
+        candidates += map(dict, product(*axes))
+    return candidates
+
+
+def _sample(grids: Sequence[Grid], n_candidates: int, seed: int) -> list[dict[str, Any]]:
+    starts = [0, *accumulate(count_candidates([grid]) for grid in grids)]
+    # Floyd's sampling, on Python's integers, since a grid's size may pass 64 bits.
+    random, numbers = Random(seed), set[int]()
+    for highest in range(starts[-1] - n_candidates, starts[-1]):
+        drawn = random.randint(0, highest)
+        numbers.add(highest if drawn in numbers else drawn)
+    candidates = []
+    for number in sorted(numbers):
+        which = bisect_right(starts, number) - 1
+        rest, backwards = number - starts[which], []
+        for name, axis in reversed(grids[which].items()):
+            rest, place = divmod(rest, _count_values(name, axis))
+            backwards.append((name, _value_at(axis, place)))
+        candidates.append(dict(reversed(backwards)))
+    return candidates
+
+
+def recipe_for(plan: Plan, candidate: dict[str, Any], targets: Sequence[Feature]) -> Recipe:
+    """Where algorithms are compared, each takes those of the plan's `params` that it knows."""
+    algorithm, params = plan.algorithm, plan.params | candidate
+    if "algorithm" in candidate:
+        algorithm = candidate["algorithm"]
+        params = {name: value for name, value in params.items() if name in ACCEPTED[algorithm]}
+    return make_recipe(algorithm, plan.task, params, targets)
 
 
 def make_recipe(

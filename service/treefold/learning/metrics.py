@@ -2,8 +2,11 @@
 
 Predictions have the shape (n_candidates, n_rows, n_slots). With several targets a score is the mean
 over them. An undefined score is NaN. Otherwise the definitions are scikit-learn's.
+
+One candidate may instead be scored under many weightings, (n_resamples, n_rows), as a bootstrap does.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +19,7 @@ FOR_CLASSES = (
     *("precision_weighted", "recall_weighted", "f1_weighted", "roc_auc", "log_loss"),
 )
 FOR_NUMBERS = ("r2", "rmse", "mae")
+BY_RANKING = ("roc_auc", "average_precision")
 LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
 _OTHER_NAMES = {
     "neg_log_loss": "log_loss",
@@ -31,6 +35,7 @@ class Truth(NamedTuple):
     targets: Targets
     weights: np.ndarray
     positive: int | None = None  # The positive class's number, for one target with two classes.
+    threshold: float | None = None  # The positive class is predicted from this probability up.
 
     def take(self, rows: np.ndarray) -> "Truth":
         return self._replace(targets=self.targets.take(rows), weights=self.weights[rows])
@@ -46,27 +51,54 @@ def metrics_for(is_regression: bool, has_positive_class: bool) -> tuple[str, ...
     return FOR_CLASSES + (FOR_TWO_CLASSES if has_positive_class else ())
 
 
+def merit_sign(metric: str) -> int:
+    return -1 if metric in LOWER_IS_BETTER else 1
+
+
 def score(metric: str, predictions: np.ndarray, truth: Truth) -> np.ndarray:
-    outputs = range(truth.targets.n_outputs)
-    return np.mean([score_target(metric, predictions, truth, each) for each in outputs], axis=0)
+    return score_many([metric], predictions, truth)[metric]
 
 
-def score_target(metric: str, predictions: np.ndarray, truth: Truth, output: int) -> np.ndarray:
-    name, sign = plain_name(metric), -1 if metric.startswith("neg_") else 1
-    targets, weights = truth.targets, truth.weights
-    answers = predictions[:, :, targets.slot_start[output] : targets.slot_start[output + 1]]
+def score_many(
+    metrics: Collection[str], predictions: np.ndarray, truth: Truth, output: int | None = None
+) -> dict[str, np.ndarray]:
+    """Over all targets, or for one."""
+    outputs = range(truth.targets.n_outputs) if output is None else [output]
+    scorers = [_Scorer(predictions, truth, each) for each in outputs]
     with np.errstate(divide="ignore", invalid="ignore"):
+        return {
+            metric: (-1 if metric.startswith("neg_") else 1)
+            * np.sum([scorer.score(plain_name(metric)) for scorer in scorers], axis=0)
+            / len(scorers)
+            for metric in metrics
+        }
+
+
+class _Scorer:
+    """One target's scores, which share their counts and rankings."""
+
+    def __init__(self, predictions: np.ndarray, truth: Truth, output: int) -> None:
+        start, stop = truth.targets.slot_start[output : output + 2]
+        self._answers, self._truth, self._output = predictions[:, :, start:stop], truth, output
+        self._counts: ClassCounts | None = None
+        self._areas: dict[str, np.ndarray] | None = None
+
+    def score(self, name: str) -> np.ndarray:
+        answers, (targets, weights, positive, threshold) = self._answers, self._truth
         if targets.is_regression:
-            return sign * _score_numbers(name, answers[:, :, 0], targets.numbers[output], weights)
-        classes = targets.classes(output)
+            return _score_numbers(name, answers[:, :, 0], targets.numbers[self._output], weights)
+        classes = targets.classes(self._output)
         if name == "log_loss":
             tiny = np.finfo(np.float64).eps
             likelihood = answers[:, np.arange(len(classes)), classes].clip(tiny, 1 - tiny)
-            return sign * -(np.log(likelihood) * weights).sum(axis=1) / weights.sum()
-        if name in ("roc_auc", "average_precision"):
-            return _score_ranking(name, answers, classes, weights, truth.positive)
-        counts = count_classes(decide(answers), classes, weights, answers.shape[2])
-        return _score_counts(name, counts, truth.positive)
+            return -(np.log(likelihood) * weights).sum(axis=1) / weights.sum(axis=-1)
+        if name in BY_RANKING:
+            self._areas = self._areas or _score_rankings(answers, classes, weights, positive)
+            return self._areas[name]
+        if self._counts is None:
+            decided = decide(answers, positive, threshold)
+            self._counts = count_classes(decided, classes, weights, answers.shape[2])
+        return score_counts(name, self._counts, positive)
 
 
 def decide(
@@ -100,15 +132,19 @@ class ClassCounts(NamedTuple):
 def count_classes(
     decided: np.ndarray, classes: np.ndarray, weights: np.ndarray, n_classes: int
 ) -> ClassCounts:
-    shape = (len(decided), n_classes)
-    cells = 2 * (decided + n_classes * np.arange(shape[0])[:, None]) + (decided == classes)
-    repeated = np.broadcast_to(weights, decided.shape).ravel()
-    sums = np.bincount(cells.ravel(), repeated, 2 * shape[0] * n_classes).reshape(*shape, 2)
-    actual = np.broadcast_to(np.bincount(classes, weights, n_classes), shape)
-    return ClassCounts(sums[:, :, 1], sums.sum(axis=2), actual)
+    n_lines = len(weights) if weights.ndim == 2 else len(decided)
+    shape, offsets = (n_lines, n_classes), n_classes * np.arange(n_lines)[:, None]
+    cells = 2 * (decided + offsets) + (decided == classes)
+    repeated = np.broadcast_to(weights, cells.shape).ravel()
+    sums = np.bincount(cells.ravel(), repeated, 2 * n_lines * n_classes).reshape(*shape, 2)
+    if weights.ndim == 2:
+        actual = np.bincount((classes + offsets).ravel(), repeated, n_lines * n_classes)
+    else:
+        actual = np.tile(np.bincount(classes, weights, n_classes), n_lines)
+    return ClassCounts(sums[:, :, 1], sums[:, :, 0] + sums[:, :, 1], actual.reshape(shape))
 
 
-def _score_counts(name: str, counts: ClassCounts, positive: int | None) -> np.ndarray:
+def score_counts(name: str, counts: ClassCounts, positive: int | None) -> np.ndarray:
     if name == "accuracy":
         return counts.hits.sum(axis=1) / counts.actual.sum(axis=1)
     if name == "balanced_accuracy":
@@ -125,16 +161,17 @@ def _score_counts(name: str, counts: ClassCounts, positive: int | None) -> np.nd
 def _score_numbers(
     name: str, answers: np.ndarray, actual: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    errors, total = answers - actual, weights.sum()
+    errors, total = answers - actual, weights.sum(axis=-1)
     if name == "mae":
         return (np.abs(errors) * weights).sum(axis=1) / total
     squares = (errors * errors * weights).sum(axis=1)
     if name == "rmse":
         return np.sqrt(squares / total)
     if len(actual) < 2:
-        return np.full(len(answers), np.nan)
-    spread = ((actual - (actual * weights).sum() / total) ** 2 * weights).sum()
-    return 1 - squares / spread if spread > 0 else (squares == 0).astype(np.float64)
+        return np.full(len(squares), np.nan)
+    mean = (actual * weights).sum(axis=-1) / total
+    spread = ((actual - mean[..., None]) ** 2 * weights).sum(axis=-1)
+    return np.where(spread > 0, 1 - squares / spread, squares == 0)
 
 
 class Ranking(NamedTuple):
@@ -148,28 +185,33 @@ class Ranking(NamedTuple):
 def rank_scores(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray) -> Ranking:
     order = np.argsort(-scores)
     descending = scores[order]
-    ends = np.append(descending[1:] != descending[:-1], True)
+    ends = np.flatnonzero(np.append(descending[1:] != descending[:-1], True))
+    ordered, hits = weights[..., order], is_positive[order]
     return Ranking(
         descending[ends],
-        np.cumsum((weights * is_positive)[order])[ends],
-        np.cumsum((weights * ~is_positive)[order])[ends],
+        np.cumsum(ordered * hits, axis=-1)[..., ends],
+        np.cumsum(ordered * ~hits, axis=-1)[..., ends],
     )
 
 
-def _score_ranking(
-    name: str, shares: np.ndarray, classes: np.ndarray, weights: np.ndarray, positive: int | None
-) -> np.ndarray:
+def _score_rankings(
+    shares: np.ndarray, classes: np.ndarray, weights: np.ndarray, positive: int | None
+) -> dict[str, np.ndarray]:
     """With no positive class: the mean over the classes present, each against the rest."""
-    areas = []
-    for label in np.unique(classes) if positive is None else [positive]:
+    by_class = []
+    for label in np.flatnonzero(np.bincount(classes)) if positive is None else [positive]:
         rankings = (rank_scores(each[:, label], classes == label, weights) for each in shares)
-        areas.append([_area(name, ranking) for ranking in rankings])
-    return np.mean(areas, axis=0)
+        by_class.append(np.column_stack([areas_under(ranking) for ranking in rankings]))
+    means = np.nansum(by_class, axis=0) / np.isfinite(by_class).sum(axis=0)
+    return dict(zip(BY_RANKING, means, strict=True))
 
 
-def _area(name: str, ranking: Ranking) -> float:
+def areas_under(ranking: Ranking) -> np.ndarray:
+    """The ROC curve's area, then the average precision."""
     _, true, false = ranking
-    gained = np.diff(true, prepend=0)
-    if name == "average_precision":
-        return float(np.nansum(gained * true / (true + false)) / true[-1])
-    return float((np.diff(false, prepend=0) * (true - gained / 2)).sum() / (true[-1] * false[-1]))
+    gained, lost = true.copy(), false.copy()
+    gained[..., 1:] -= true[..., :-1]
+    lost[..., 1:] -= false[..., :-1]
+    roc = (lost * (true - gained / 2)).sum(axis=-1) / (true[..., -1] * false[..., -1])
+    flagged = np.maximum(true + false, np.finfo(np.float64).tiny)
+    return np.array([roc, (gained * true / flagged).sum(axis=-1) / true[..., -1]])

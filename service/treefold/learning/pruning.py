@@ -5,14 +5,16 @@ import numpy as np
 from treefold.core.forest import Forest
 from treefold.learning.assessment import measure
 from treefold.learning.fitting import fit_forest
-from treefold.learning.metrics import score_target
+from treefold.learning.metrics import score_many
 from treefold.learning.recipes import Recipe
 from treefold.learning.workbench import Workbench
 from treefold.schemas.parameters import is_forest
 from treefold.schemas.training import Pruning, PruningStage
 
 
-def describe_pruning(bench: Workbench, recipe: Recipe, pruned: Forest) -> Pruning | None:
+def describe_pruning(
+    bench: Workbench, recipe: Recipe, pruned: Forest, threshold: float | None
+) -> Pruning | None:
     if is_forest(recipe.algorithm) or not recipe.is_pruned:
         return None
     problem = bench.training.problem
@@ -23,7 +25,7 @@ def describe_pruning(bench: Workbench, recipe: Recipe, pruned: Forest) -> Prunin
             continue
         matrix, truth = (
             bench.training.encoding.encode_table(bench.table, rows).matrix,
-            bench.truth.take(rows),
+            bench.truth.take(rows)._replace(threshold=threshold),
         )
         is_regression = truth.targets.is_regression
         for tree, stage in stages.items():
@@ -32,6 +34,8 @@ def describe_pruning(bench: Workbench, recipe: Recipe, pruned: Forest) -> Prunin
                 "rmse" if is_regression else "accuracy",
                 range(truth.targets.n_outputs),
             )
-            scores = np.array([score_target(metric, predictions, truth, each) for each in outputs])
+            scores = np.array(
+                [score_many([metric], predictions, truth, each)[metric] for each in outputs]
+            )
             stage.error[name] = float(np.mean(scores**2 if is_regression else 1 - scores))
     return Pruning(before=stages[grown], after=stages[pruned])

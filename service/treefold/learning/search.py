@@ -1,81 +1,108 @@
-"""Cross-validate every candidate and rank them."""
+"""Cross-validate every candidate, choose one, and tune its threshold; if nested, in each fold too."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefold.errors import InvalidInput
-from treefold.learning.metrics import LOWER_IS_BETTER
-from treefold.learning.tasks import ScoreGroup
+from treefold.learning.decision_threshold import best_threshold
+from treefold.learning.metrics import score
+from treefold.learning.scoreboard import Scoreboard
+from treefold.learning.tasks import MeasureGroup, PredictFold, ScoreGroup, Task
 from treefold.learning.workbench import Workbench
-from treefold.schemas.training import Candidate
-
-# Means that differ only by the order of their sums tie.
-_DIGITS_COMPARED = 12
+from treefold.schemas.training import CrossValidation, NestedScores
 
 
-def scoring_tasks(bench: Workbench) -> list[ScoreGroup]:
-    groups: dict[str, list[int]] = defaultdict(list)
-    for candidate, recipe in enumerate(bench.recipes):
-        groups[recipe.growth_key].append(candidate)
-    folds = range(len(bench.folds))
-    return [ScoreGroup(tuple(group), fold) for group in groups.values() for fold in folds]
+class Choice(NamedTuple):
+    candidate: int = 0
+    threshold: float | None = None
+    cv: CrossValidation | None = None
+    nested: NestedScores | None = None
 
 
-class Scoreboard:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self._sign = -1 if bench.plan.scoring in LOWER_IS_BETTER else 1
-        # By candidate and fold: the test score, then the training score.
-        self._scores = np.full((len(bench.recipes), len(bench.folds), 2), np.nan)
+class Search:
+    """`run` yields the results of the tasks that it is given."""
 
-    def record(self, task: ScoreGroup, scores: np.ndarray) -> None:
-        self._scores[list(task.candidates), task.fold] = scores
-
-    def _merits(self) -> np.ndarray:
-        """Higher is better; a candidate without a score on every fold comes last."""
-        means = self._sign * self._scores[:, :, 0].mean(axis=1)
-        valid = np.isfinite(means)
-        scale = np.abs(means[valid]).max(initial=0) or 1
-        return np.where(valid, np.round(means / scale, _DIGITS_COMPARED), -np.inf)
-
-    def best_so_far(self) -> float | None:
-        return _numbers([self._scores[self._merits().argmax(), :, 0].mean()])[0]
-
-    def winner(self) -> int:
-        if self.best_so_far() is None:
-            raise InvalidInput(
-                "no_valid_score",
-                f"{self._bench.plan.scoring} is undefined on some fold for every candidate. "
-                "Use fewer folds or another metric.",
-            )
-        return int(self._merits().argmax())
-
-    def candidates(self) -> list[Candidate]:
-        """In grid order. Tied candidates share a rank."""
-        merits, tests = self._merits(), self._scores[:, :, 0]
-        ranks = 1 + np.searchsorted(np.sort(-merits), -merits)
-        columns = (tests.mean(axis=1), tests.std(axis=1), self._scores[:, :, 1].mean(axis=1))
-        lines = zip(
-            self._bench.candidates,
-            ranks.tolist(),
-            tests.tolist(),
-            *map(_numbers, columns),
-            strict=True,
-        )
-        return [
-            Candidate(
-                params=params,
-                rank=rank,
-                mean=mean,
-                std=std,
-                fold_scores=_numbers(folds),
-                train_mean=train,
-            )
-            for params, rank, folds, mean, std, train in lines
+    def __init__(self, bench: Workbench, run: Callable[[Sequence[Task]], Iterator[Any]]) -> None:
+        self._bench, self._plan, self._run = bench, bench.plan, run
+        n_folds = {outer: len(bench.folds_within(outer)) for outer in bench.levels}
+        self._boards = {
+            outer: Scoreboard(bench.plan.scoring, len(bench.recipes), count)
+            for outer, count in n_folds.items()
+        }
+        self.board = self._boards[None]
+        groups = self._sharing_trees(range(len(bench.recipes)))
+        self._tasks = [
+            ScoreGroup(group, fold, outer)
+            for outer, count in n_folds.items()
+            for group in groups
+            for fold in range(count)
         ]
+        self._predictions: dict[PredictFold, np.ndarray] = {}
+        self.n_steps = len(self._tasks) + (
+            sum(n_folds.values()) if bench.plan.tune_threshold else 0
+        )
 
+    def _sharing_trees(self, candidates: Iterable[int]) -> list[tuple[int, ...]]:
+        groups: dict[object, list[int]] = defaultdict(list)
+        for candidate in candidates:
+            groups[self._bench.recipes[candidate].growth_key].append(candidate)
+        return [tuple(group) for group in groups.values()]
 
-def _numbers(values: Iterable[float]) -> list[float | None]:
-    return [float(value) if abs(value) < np.inf else None for value in values]
+    def choose(self) -> Choice:
+        if not self._tasks:
+            return Choice()
+        for task, scores in zip(self._tasks, self._run(self._tasks), strict=True):
+            self._boards[task.outer].record(list(task.candidates), task.fold, scores)
+        winner, threshold = self._settle(None)
+        folds = range(len(self._bench.folds))
+        cv = self._summarise([self._score_on(fold, winner, threshold) for fold in folds])
+        return Choice(winner, threshold, cv, self._nest() if self._plan.nested else None)
+
+    def _nest(self) -> NestedScores:
+        """Each outer fold scores what a search of its training rows alone would have chosen."""
+        settled = [self._settle(outer) for outer in range(len(self._bench.folds))]
+        scores = [self._score_on(fold, *choice) for fold, choice in enumerate(settled)]
+        return NestedScores(
+            **vars(self._summarise(scores)),
+            fold_scores=scores,
+            best_params=[self._bench.candidates[winner] for winner, _ in settled],
+        )
+
+    def _settle(self, outer: int | None) -> tuple[int, float | None]:
+        is_plain = self._plan.select == "best"
+        winner = self._boards[outer].best() if is_plain else self._smallest_near_best(outer)
+        if self._plan.tune_threshold is None:
+            return winner, None
+        folds = self._bench.folds_within(outer)
+        shares = self._predict([PredictFold(winner, fold, outer) for fold in range(len(folds))])
+        truth = self._bench.training.truth.take(np.concatenate([fold.test for fold in folds]))
+        return winner, best_threshold(self._plan.tune_threshold, np.concatenate(shares), truth)
+
+    def _smallest_near_best(self, outer: int | None) -> int:
+        repeats = self._plan.cv.repeats if self._plan.cv and outer is None else 1
+        near = self._boards[outer].near_the_best(repeats)
+        tasks = [MeasureGroup(group, outer) for group in self._sharing_trees(near)]
+        n_leaves: dict[int, int] = {}
+        for task, counts in zip(tasks, self._run(tasks), strict=True):
+            n_leaves.update(zip(task.candidates, counts, strict=True))
+        return min(near, key=n_leaves.__getitem__)
+
+    def _predict(self, tasks: list[PredictFold]) -> list[np.ndarray]:
+        if new := [task for task in tasks if task not in self._predictions]:
+            self._predictions.update(zip(new, self._run(new), strict=True))
+        return [self._predictions[task] for task in tasks]
+
+    def _score_on(self, fold: int, candidate: int, threshold: float | None) -> float:
+        if threshold is None:
+            return float(self.board.tests[candidate, fold])
+        [shares] = self._predict([PredictFold(candidate, fold)])
+        truth = self._bench.training.truth.take(self._bench.folds[fold].test)
+        return float(
+            score(self._plan.scoring, shares[None], truth._replace(threshold=threshold))[0]
+        )
+
+    def _summarise(self, scores: list[float]) -> CrossValidation:
+        mean, std = float(np.mean(scores)), float(np.std(scores))
+        return CrossValidation(metric=self._plan.scoring, mean=mean, std=std)

@@ -3,11 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from treefold.core.folds import Fold, deal, folds_from, hold_out
+from treefold.core.folds import (
+    Fold,
+    cut_in_time,
+    deal,
+    deal_groups,
+    folds_from,
+    folds_in_time,
+    hold_out,
+    hold_out_groups,
+)
 from treefold.errors import InvalidInput
 from treefold.schemas.training import Folds, HeldOutRows, Holdout
-from treefold.tables.features import Feature
 from treefold.tables.table import Table
 
 _PARTS = {
@@ -15,6 +24,8 @@ _PARTS = {
     **dict.fromkeys(("validation", "valid", "val"), 1),
     **dict.fromkeys(("test", "testing", "holdout"), 2),
 }
+_MOST_MARKED_FOLDS = 1_000
+_MOST_ROWS_OVER_FOLDS = 100_000_000
 
 
 class Split(NamedTuple):
@@ -32,7 +43,7 @@ def split_rows(
     part = np.zeros(table.n_rows, np.int64)
     if holdout and holdout.fraction:
         strata = None if classes is None else classes[rows]
-        part[rows[hold_out(len(rows), holdout.fraction, seed, strata).test]] = 2
+        part[rows[_draw(table, rows, strata, holdout, holdout.fraction, seed)]] = 2
     elif holdout and holdout.column is not None:
         part[rows] = _parts_from_column(table, holdout.column, rows)
     elif holdout and holdout.rows:
@@ -43,27 +54,60 @@ def split_rows(
     return split
 
 
-def marks_of(table: Table, name: str, rows: np.ndarray) -> tuple[Feature, np.ndarray]:
-    """A column that assigns rows to parts, folds or groups: its values, and each row's code."""
-    feature = Feature.learn(table, name, rows, as_category=True)
-    codes = feature.encode_column(table.values(name))[rows]
-    if np.isnan(codes).any():
-        row = rows[np.isnan(codes).argmax()]
+def _draw(
+    table: Table,
+    rows: np.ndarray,
+    strata: np.ndarray | None,
+    holdout: Holdout,
+    fraction: float,
+    seed: int,
+) -> np.ndarray:
+    if holdout.kind not in ("group", "time"):
+        return hold_out(len(rows), fraction, seed, strata).test
+    marks = marks_of(table, holdout.by, rows, holdout.kind == "time")
+    if not marks.any():
+        raise InvalidInput(
+            "invalid_split",
+            f"Column {holdout.by!r} has only one value, so no {holdout.kind} can be held out.",
+        )
+    if holdout.kind == "time":
+        return np.flatnonzero(cut_in_time(marks, np.array([1 - fraction])))
+    return hold_out_groups(marks, fraction, seed, strata).test
+
+
+def marks_of(table: Table, name: str | None, rows: np.ndarray, is_time: bool = False) -> np.ndarray:
+    """Number the rows' groups, times or folds from 0, in order. No column means file order."""
+    if name is None:
+        return np.arange(len(rows))
+    values = table.values(name)
+    if is_time and values.null_count and is_sorted(table, name):
+        values = pc.fill_null_backward(pc.fill_null_forward(values))
+    values = values.take(rows)
+    if values.null_count:
+        row = rows[values.is_null().to_numpy().argmax()]
         raise InvalidInput(
             "missing_mark", f"Column {name!r} is empty in row {row}; every row needs a value there."
         )
-    return feature, codes.astype(np.int64)
+    return pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int64) - 1
+
+
+def is_sorted(table: Table, name: str) -> bool:
+    """Upwards or downwards, with missing values passed over."""
+    known = table.values(name).drop_null()
+    pairs = known[:-1], known[1:]
+    return any(pc.all(in_order(*pairs)).as_py() for in_order in (pc.less_equal, pc.greater_equal))
 
 
 def _parts_from_column(table: Table, name: str, rows: np.ndarray) -> np.ndarray:
-    feature, codes = marks_of(table, name, rows)
-    for mark in feature.categories or ():
+    codes = marks_of(table, name, rows)
+    marks = table.values(name).take(rows[np.unique(codes, return_index=True)[1]]).to_pylist()
+    for mark in marks:
         if str(mark).lower() not in _PARTS:
             raise InvalidInput(
                 "invalid_split",
                 f"Column {name!r} holds {mark!r}; it may hold only train, validation and test.",
             )
-    return np.array([_PARTS[str(mark).lower()] for mark in feature.categories or ()])[codes]
+    return np.array([_PARTS[str(mark).lower()] for mark in marks])[codes]
 
 
 def _parts_from_numbers(n_rows: int, given: HeldOutRows) -> np.ndarray:
@@ -81,21 +125,61 @@ def _parts_from_numbers(n_rows: int, given: HeldOutRows) -> np.ndarray:
 
 
 def make_folds(
-    table: Table, rows: np.ndarray, classes: np.ndarray | None, cv: Folds, seed: int
+    table: Table,
+    rows: np.ndarray,
+    classes: np.ndarray | None,
+    cv: Folds,
+    seed: int,
+    is_inner: bool = False,
 ) -> list[Fold]:
-    """Folds of positions within `rows`."""
-    if cv.column is not None:
-        feature, codes = marks_of(table, cv.column, rows)
-        if not 2 <= (n_folds := len(feature.categories or ())) <= 1000:
-            raise InvalidInput(
-                "invalid_folds",
-                f"Column {cv.column!r} marks {n_folds:,} folds; it takes 2 to 1,000.",
-            )
-        return folds_from(codes)
-    if cv.folds > len(rows):
+    """Folds of positions within `rows`. Inner folds do not repeat, and are as many as fit."""
+    marks = marks_of(table, cv.column, rows, cv.kind == "time")
+    n_folds, repeats = _count_folds(int(marks.max()) + 1, cv, is_inner), cv.repeats
+    if n_folds * repeats * len(rows) > _MOST_ROWS_OVER_FOLDS:
         raise InvalidInput(
             "too_many_folds",
-            f"{cv.folds} folds are more than the {len(rows)} training rows. Lower cv.folds.",
+            f"{n_folds * repeats:,} folds of {len(rows):,} rows are more than "
+            f"{_MOST_ROWS_OVER_FOLDS:,} rows in all. Lower cv.folds or cv.repeats.",
         )
-    strata = classes[rows] if cv.kind == "stratified" and classes is not None else None
-    return folds_from(deal(len(rows), cv.folds, seed, strata))
+    if cv.kind == "column":
+        return folds_from(marks)
+    if cv.kind == "time":
+        return folds_in_time(marks, n_folds)
+    is_stratified = cv.kind in ("stratified", "stratified_group")
+    strata = classes[rows] if is_stratified and classes is not None else None
+    folds = []
+    for repeat in range(1 if is_inner else repeats):
+        # The step keeps one seed's repeats apart from those of the seeds next to it.
+        shuffle = (seed + repeat * 0x9E3779B9) % 2**32
+        folds += folds_from(
+            deal(len(rows), n_folds, shuffle, strata)
+            if cv.column is None
+            else deal_groups(marks, n_folds, shuffle, strata)
+        )
+    return folds
+
+
+def _count_folds(n_marks: int, cv: Folds, is_inner: bool) -> int:
+    most = n_marks - (cv.kind == "time")
+    units = "training rows" if cv.column is None else f"values of {cv.column!r} among training rows"
+    if is_inner:
+        if n_marks < 2:
+            raise InvalidInput(
+                "too_many_folds",
+                f"Nested folds need 2 {units} in each outer fold, and one has only 1.",
+            )
+        return most if cv.kind == "column" else min(cv.folds, most)
+    if cv.kind == "column":
+        if not 2 <= n_marks <= _MOST_MARKED_FOLDS:
+            raise InvalidInput(
+                "invalid_folds",
+                f"Column {cv.column!r} marks {n_marks:,} folds; it takes 2 to "
+                f"{_MOST_MARKED_FOLDS:,}.",
+            )
+        return n_marks
+    if cv.folds > most:
+        raise InvalidInput(
+            "too_many_folds",
+            f"{cv.folds} folds are more than the {n_marks} {units} allow. Lower cv.folds.",
+        )
+    return cv.folds

@@ -7,8 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from treefold.core.nodes import copy_tree
 from treefold.core.threads import run_ahead
-from treefold.learning.fitting import fit_forest
+from treefold.learning.finishing import Finisher
+from treefold.learning.fitting import fit_forest, grow_trees
 from treefold.learning.group_scoring import score_group
 from treefold.learning.workbench import Workbench
 
@@ -35,24 +37,81 @@ class Runner(Protocol):
 class ScoreGroup:
     candidates: tuple[int, ...]
     fold: int
+    outer: int | None = None  # The outer fold, if `fold` lies within one.
 
     @property
     def key(self) -> str:
-        return f"score-{self.candidates[0]}-{self.fold}"
+        return f"score-{self.candidates[0]}-{_fold_name(self.fold, self.outer)}"
 
     def prepare(self, bench: Workbench) -> object:
-        return bench.training.problem.inputs, bench.recipes, bench.folds
+        return bench.training.problem.inputs, bench.recipes, bench.folds_within(self.outer)
 
     def run(self, bench: Workbench) -> np.ndarray:
         return score_group(
             bench.training.problem,
             [bench.recipes[candidate] for candidate in self.candidates],
-            bench.folds[self.fold],
+            bench.folds_within(self.outer)[self.fold],
             bench.training.truth,
             bench.plan.scoring,
             bench.plan.seed,
             bench.n_threads,
         )
+
+
+@dataclass(frozen=True)
+class PredictFold:
+    """One candidate's predictions for a fold's test rows."""
+
+    candidate: int
+    fold: int
+    outer: int | None = None
+
+    @property
+    def key(self) -> str:
+        return f"predict-{self.candidate}-{_fold_name(self.fold, self.outer)}"
+
+    def prepare(self, bench: Workbench) -> object:
+        return bench.training, bench.recipes, bench.folds_within(self.outer)
+
+    def run(self, bench: Workbench) -> np.ndarray:
+        fold = bench.folds_within(self.outer)[self.fold]
+        problem, recipe = (
+            bench.training.problem.known_from(fold.train),
+            bench.recipes[self.candidate],
+        )
+        forest = fit_forest(problem, recipe, fold.train, bench.plan.seed, bench.n_threads)
+        return forest.predict(problem.matrix[fold.test], bench.n_threads)
+
+
+@dataclass(frozen=True)
+class MeasureGroup:
+    """The leaves of candidates that share their trees. A forest is judged by its first tree."""
+
+    candidates: tuple[int, ...]
+    outer: int | None = None
+
+    @property
+    def key(self) -> str:
+        return f"measure-{self.candidates[0]}-{self.outer}"
+
+    def prepare(self, bench: Workbench) -> object:
+        return bench.training, bench.recipes, bench.folds
+
+    def run(self, bench: Workbench) -> np.ndarray:
+        problem, seed = bench.training.problem, bench.plan.seed
+        rows = problem.all_rows if self.outer is None else bench.folds[self.outer].train
+        problem, recipes = (
+            problem.known_from(rows),
+            [bench.recipes[each] for each in self.candidates],
+        )
+        finisher = Finisher(problem, recipes[0], rows, seed)
+        cuts = [recipe.limits(len(finisher.rows)) for recipe in recipes]
+        [tree] = grow_trees(problem, recipes[0], cuts, finisher.rows, seed, range(1), copy_tree, 1)
+        return np.array([finisher.finish(tree, each).n_leaves * each.n_trees for each in recipes])
+
+
+def _fold_name(fold: int, outer: int | None) -> str:
+    return f"{fold}" if outer is None else f"{fold}-within-{outer}"
 
 
 @dataclass(frozen=True)
@@ -80,5 +139,8 @@ def run_on_threads(bench: Workbench, tasks: Sequence[Task]) -> Iterator[Any]:
     """Tasks get threads of their own, since each hands its trees to the shared pool and waits."""
     for task in tasks:
         task.prepare(bench)
+    if len(tasks) < 2 or bench.n_threads == 1:
+        yield from (task.run(bench) for task in tasks)
+        return
     with ThreadPoolExecutor(bench.n_threads, thread_name_prefix="task") as pool:
         yield from run_ahead(pool, lambda task: task.run(bench), tasks, 2 * bench.n_threads)

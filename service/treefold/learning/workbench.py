@@ -1,13 +1,16 @@
 """Everything that follows from a table and a plan, worked out on first use and then shared."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from treefold.core.folds import Fold
 from treefold.core.targets import Targets, class_targets, number_targets
 from treefold.core.validation_pruning import Validation
-from treefold.learning.grids import class_number, expand, make_recipe
+from treefold.errors import InvalidInput
+from treefold.learning.grids import class_number, expand, recipe_for
 from treefold.learning.metrics import Truth
 from treefold.learning.problem import Problem
 from treefold.learning.recipes import Recipe
@@ -17,10 +20,39 @@ from treefold.tables.encoding import Encoding
 from treefold.tables.features import Feature
 from treefold.tables.table import Table
 
+# A forest keeps its nodes' total weights in single precision.
+_HEAVIEST = 1e15
 
-def labelled_rows(table: Table, targets: list[str]) -> np.ndarray:
-    known = [table.values(name).is_valid().to_numpy() for name in targets]
-    return np.flatnonzero(np.all(known, axis=0))
+
+def labelled_rows(table: Table, targets: Sequence[str]) -> np.ndarray:
+    gappy = [name for name in targets if table.values(name).null_count]
+    known = [table.values(name).is_valid().to_numpy() for name in gappy]
+    return np.flatnonzero(np.all(known, axis=0)) if known else np.arange(table.n_rows)
+
+
+def usable_rows(
+    table: Table, targets: Sequence[str], weight: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have every target and some weight, and the weight of each row of the table."""
+    rows = labelled_rows(table, targets)
+    if weight is None:
+        return rows, np.ones(table.n_rows)
+    if (kind := table.column(weight).type) != "number":
+        raise InvalidInput("invalid_weight", f"Weights are numbers; {weight!r} is a {kind} column.")
+    weights = np.asarray(table.values(weight).to_numpy(), np.float64)
+    if len(wrong := rows[~((weights[rows] >= 0) & (weights[rows] <= _HEAVIEST))]):
+        value = weights[wrong[0]]
+        fault = (
+            "missing" if np.isnan(value) else f"{'negative' if value < 0 else 'huge'}, {value:g},"
+        )
+        raise InvalidInput(
+            "invalid_weight",
+            f"Weight {weight!r} is {fault} in row {wrong[0]}. Every row needs a weight from 0 to "
+            f"{_HEAVIEST:g}; 0 leaves it out.",
+        )
+    if len(rows) and not weights[rows].any():
+        raise InvalidInput("invalid_weight", f"Weight {weight!r} is zero in every row.")
+    return rows[weights[rows] > 0], weights
 
 
 class Fitting:
@@ -48,9 +80,10 @@ class Fitting:
 class Workbench:
     def __init__(self, table: Table, plan: Plan, n_threads: int) -> None:
         self.table, self.plan, self.n_threads = table, plan, n_threads
-        self.rows = labelled_rows(table, plan.targets)
+        self.rows, self._weights = usable_rows(table, plan.targets, plan.weight)
         as_category = plan.task == "classification"
         self.outputs = [Feature.learn(table, name, self.rows, as_category) for name in plan.targets]
+        self._inner_folds: dict[int, list[Fold]] = {}
 
     @cached_property
     def truth(self) -> Truth:
@@ -58,7 +91,7 @@ class Workbench:
         positive = self.plan.positive_class
         return Truth(
             self._targets(),
-            np.ones(self.table.n_rows),
+            self._weights,
             None if positive is None else class_number(self.outputs[0], positive, "positive_class"),
         )
 
@@ -85,17 +118,31 @@ class Workbench:
             return []
         return make_folds(self.table, self.split.train, self.strata, self.plan.cv, self.plan.seed)
 
+    def folds_within(self, outer: int | None) -> list[Fold]:
+        """The inner folds of an outer one, or else the plan's own; as positions in `training`."""
+        if outer is None or self.plan.cv is None:
+            return self.folds
+        if outer not in self._inner_folds:
+            positions, cv, seed = self.folds[outer].train, self.plan.cv, self.plan.seed
+            rows = self.split.train[positions]
+            self._inner_folds[outer] = [
+                Fold(positions[fold.train], positions[fold.test])
+                for fold in make_folds(self.table, rows, self.strata, cv, seed, is_inner=True)
+            ]
+        return self._inner_folds[outer]
+
     @cached_property
-    def candidates(self) -> list[dict[str, object]]:
-        return expand(self.plan.grid)
+    def levels(self) -> list[int | None]:
+        """One search on the plan's folds, and if nested another within each of them."""
+        return [None, *range(len(self.folds) if self.plan.nested else 0)]
+
+    @cached_property
+    def candidates(self) -> list[dict[str, Any]]:
+        return expand(self.plan.grids, self.plan.max_candidates, self.plan.seed)
 
     @cached_property
     def recipes(self) -> list[Recipe]:
-        plan = self.plan
-        return [
-            make_recipe(plan.algorithm, plan.task, plan.params | candidate, self.outputs)
-            for candidate in self.candidates
-        ]
+        return [recipe_for(self.plan, candidate, self.outputs) for candidate in self.candidates]
 
     @cached_property
     def training(self) -> Fitting:

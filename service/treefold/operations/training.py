@@ -21,12 +21,12 @@ from treefold.operations.models import model_key, register_model
 from treefold.operations.queueing import enqueue
 from treefold.schemas.jobs import Job, JobKind
 from treefold.schemas.parameters import ACCEPTED
-from treefold.schemas.training import Plan, SearchRequest, TrainingRequest
+from treefold.schemas.training import LearningRequest, Plan, SearchRequest
 from treefold.store.rows import CandidateRow, ModelRow, new_id
 from treefold.tables.encoding import Encoding
 
 
-def submit(context: Context, request: TrainingRequest) -> Job:
+def submit(context: Context, request: LearningRequest) -> Job:
     dataset = get_dataset(context, request.dataset_id)
     request = _inherit_parameters(context, request)
     plan, warnings = make_plan(
@@ -36,7 +36,7 @@ def submit(context: Context, request: TrainingRequest) -> Job:
     return enqueue(context, kind, dataset.id, request, plan, warnings)
 
 
-def _inherit_parameters(context: Context, request: TrainingRequest) -> TrainingRequest:
+def _inherit_parameters(context: Context, request: LearningRequest) -> LearningRequest:
     """Take over what the earlier job was given or chose, but not its algorithm's defaults."""
     if request.params_from_job is None:
         return request
@@ -50,7 +50,11 @@ def _inherit_parameters(context: Context, request: TrainingRequest) -> TrainingR
     given = "algorithm" in request.model_fields_set
     algorithm = request.algorithm if given else earlier.result["algorithm"]
     chosen = earlier.plan["params"] | earlier.result["best_params"]
-    params = {name: value for name, value in chosen.items() if name in ACCEPTED[algorithm]}
+    algorithms = algorithm if isinstance(algorithm, list) else [algorithm]
+    known = {name for each in algorithms for name in ACCEPTED[each]}
+    # A comparison's `params` may hold some that its winner never used.
+    known &= set(ACCEPTED[earlier.result["algorithm"]])
+    params = {name: value for name, value in chosen.items() if name in known}
     return request.model_copy(update={"algorithm": algorithm, "params": params | request.params})
 
 
@@ -92,7 +96,7 @@ def run_training(attempt: Attempt) -> Finished:
         register_model(db, row)
         if outcome.candidates:
             lines = [
-                {"job_id": job.id, "position": position, **vars(candidate)}
+                {"job_id": job.id, "position": position, **candidate}
                 for position, candidate in enumerate(outcome.candidates)
             ]
             db.connection().execute(insert(CandidateRow), lines)

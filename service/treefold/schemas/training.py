@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from treefold.schemas.common import Label, Name, Request, Response
 from treefold.schemas.parameters import Algorithm, Task
@@ -45,12 +45,22 @@ class Range(Request):
 Grid = dict[str, list[Any] | Range]
 
 
+FoldKind = Literal["stratified", "kfold", "group", "stratified_group", "time", "column"]
+Selection = Literal["best", "one_standard_error"]
+ThresholdMetric = Literal["f1", "accuracy", "balanced_accuracy", "f1_macro", "f1_weighted"]
+
+
 class Folds(Request):
-    kind: Literal["stratified", "kfold", "column"] | None = Field(
-        None, description="Default: `stratified` for classes and `kfold` for numbers."
+    kind: FoldKind | None = Field(
+        None,
+        description="Default: `time` for rows sorted by a date, else `stratified` for classes and "
+        "`kfold` for numbers.",
     )
     folds: int = Field(5, ge=2, le=100_000)
-    column: str | None = Field(None, description="For `column`: each value marks one fold.")
+    column: str | None = Field(
+        None, description="Holds each row's group, time or fold. `time` without it is file order."
+    )
+    repeats: int = Field(1, ge=1, le=100, description="Shuffle and fold this many times.")
 
 
 class HeldOutRows(Request):
@@ -60,6 +70,10 @@ class HeldOutRows(Request):
 
 class Holdout(Request):
     fraction: float | None = Field(None, gt=0, lt=1)
+    kind: Literal["random", "group", "time"] | None = Field(
+        None, description="How a `fraction` is drawn. Default: as the folds are."
+    )
+    by: str | None = Field(None, description="The column of groups or times for `kind`.")
     column: str | None = Field(None, description="A column of `train`, `validation` and `test`.")
     rows: HeldOutRows | None = Field(None, description="Row numbers, counted from 0.")
 
@@ -67,30 +81,64 @@ class Holdout(Request):
     def _one_way(self) -> Self:
         if [self.fraction, self.column, self.rows].count(None) != 2:
             raise ValueError("Give one of fraction, column and rows, or null for no holdout")
+        if self.kind and self.fraction is None:
+            raise ValueError("kind goes with fraction")
+        if self.by is not None and self.kind not in ("group", "time"):
+            raise ValueError("by goes with kind 'group' or 'time'")
         return self
 
 
-class TrainingRequest(Request):
+def _example(**fields: Any) -> ConfigDict:
+    iris = {"dataset_id": "ds_0123456789abcdef", "target": "species", "model_name": "iris"}
+    return ConfigDict(json_schema_extra={"examples": [iris | fields]})
+
+
+class LearningRequest(Request):
+    """What searches and trainings share."""
+
     dataset_id: str
     target: str | Annotated[list[str], Field(min_length=1)]
-    features: Annotated[list[str], Field(min_length=1)] | None = None
+    features: Annotated[list[str], Field(min_length=1)] | None = Field(
+        None, description="Default: all but identifiers, free text, constants and marker columns."
+    )
     exclude: list[str] = []
     categorical: list[str] = Field([], description="Number columns to treat as categories.")
+    weight: str | None = Field(None, description="A column of row weights, to fit and to score.")
     task: Task | None = None
-    algorithm: Algorithm = "random_forest"
+    algorithm: Algorithm | Annotated[list[Algorithm], Field(min_length=1)] = Field(
+        "random_forest", description="A search compares a list of them on the same folds."
+    )
     params: dict[str, Any] = {}
     params_from_job: str | None = Field(None, description="Start from this search's winner.")
-    cv: Folds | None = None
+    cv: Folds | None = Field(None, description="Default: 5 folds in a search, none in a training.")
     holdout: Holdout | None = Holdout(fraction=0.2)
-    refit_on_all: bool | None = Field(None, description="Serve a model fitted on every row.")
+    refit_on_all: bool | None = Field(
+        None, description="Serve a model fitted on every row. Default: after a holdout by time."
+    )
     scoring: Metric | None = None
     positive_class: Label | None = None
+    tune_threshold: bool | ThresholdMetric = Field(
+        False, description="Tune the decision threshold out of fold, for `scoring` or this metric."
+    )
     seed: int = Field(0, ge=0, lt=2**32)
     model_name: Name | None = None
 
 
-class SearchRequest(TrainingRequest):
-    grid: Grid | None = None
+class TrainingRequest(LearningRequest):
+    model_config = _example(algorithm="cart", params={"max_depth": 3})
+
+
+class SearchRequest(LearningRequest):
+    model_config = _example(algorithm="cart", grid={"max_depth": {"start": 1, "stop": 6}})
+
+    grid: Grid | Annotated[list[Grid], Field(min_length=1, max_length=1000)] | None = Field(
+        None, description="One grid or several. `algorithm` may be among a grid's keys."
+    )
+    max_candidates: int | None = Field(None, ge=1, description="Try a random sample of the grid.")
+    select: Selection = Field(
+        "best", description="`one_standard_error` takes the smallest model near the best."
+    )
+    nested: bool = Field(False, description="Also score the search itself, on outer folds.")
 
 
 class Plan(Response):
@@ -100,18 +148,28 @@ class Plan(Response):
     targets: list[str]
     features: list[str]
     categorical: list[str]
+    weight: str | None = None
+    identifier: str | None = Field(None, description="A column that tells equal rows apart.")
     task: Task
-    algorithm: Algorithm
+    algorithm: Algorithm = Field(description="Of every candidate whose grid names no other.")
     params: dict[str, Any]
-    grid: Grid
+    grid: Grid | list[Grid]
+    max_candidates: int | None = None
     n_candidates: int
+    select: Selection = "best"
     cv: Folds | None
+    nested: bool = False
     holdout: Holdout | None
     refit_on_all: bool
     scoring: Metric
     positive_class: Label | None
+    tune_threshold: ThresholdMetric | None = None
     seed: int
     model_name: str
+
+    @property
+    def grids(self) -> list[Grid]:
+        return self.grid if isinstance(self.grid, list) else [self.grid]
 
 
 class Candidate(Response):
@@ -127,6 +185,11 @@ class CrossValidation(Response):
     metric: str
     mean: float
     std: float
+
+
+class NestedScores(CrossValidation):
+    fold_scores: list[float]
+    best_params: list[dict[str, Any]] = Field(description="Each outer fold's own winner.")
 
 
 class ConfusionMatrix(Response):
@@ -174,7 +237,9 @@ class TrainingResult(Response):
     params: dict[str, Any] = Field(description="All of the model's parameters.")
     n_rows: dict[str, int] = Field(description="Of `train`, `validation` and `test`.")
     size: ForestSize
+    threshold: float | None = Field(None, description="The tuned decision threshold.")
     cv: CrossValidation | None = None
+    nested: NestedScores | None = None
     train: Scores
     validation: Scores | None = None
     holdout: Scores | None = None
