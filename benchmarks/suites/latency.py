@@ -21,6 +21,7 @@ SECONDS = 20
 PREDICTIONS_A_SECOND = 100
 N_POLLERS = 200
 TARGET_MILLISECONDS = 25
+GIVE_UP_SECONDS = 30
 
 
 def run(data: Path) -> Iterator[Line]:
@@ -88,8 +89,9 @@ async def _paced(port: int, request: bytes, rate: int, delay: float, seconds: in
         due = began + number / rate
         await asyncio.sleep(due - time.perf_counter())
         writer.write(request)
-        head = (await reader.readuntil(b"\r\n\r\n")).lower()
-        body = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
+        async with asyncio.timeout(due + GIVE_UP_SECONDS - time.perf_counter()):
+            head = (await reader.readuntil(b"\r\n\r\n")).lower()
+            body = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
         times.append(time.perf_counter() - due)
         if not head.startswith(b"http/1.1 200"):
             raise RuntimeError(body.decode())

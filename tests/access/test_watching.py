@@ -66,6 +66,7 @@ def test_an_etag_holds_in_every_process_until_the_job_changes(locked, job):
 
 def test_more_requests_wait_than_there_are_threads(locked, job):
     url = f"/v1/jobs/{job['id']}"
+    assert refusal(locked.http.get(f"{url}?wiat=1")) == (422, "unknown_field")
     assert locked.get(url, wait=0.1)["state"] == "queued"
     with ThreadPoolExecutor(90) as pool:
         waiting = [pool.submit(locked.get, url, wait=60) for _ in range(90)]

@@ -11,7 +11,7 @@ from treefold.errors import Unauthorized, Unavailable
 from treefold.operations import jobs
 from treefold.operations.jobs import JobView
 from treefold.schemas.common import Page
-from treefold.schemas.jobs import Job, JobFilters
+from treefold.schemas.jobs import Job, JobFilters, Waiting
 from treefold.schemas.training import Candidate
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -36,13 +36,13 @@ def list_jobs(filters: Annotated[JobFilters, Query()], context: AppContext) -> P
 async def get_job(
     job_id: str,
     request: Request,
-    wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for its end.")] = 0,
+    options: Annotated[Waiting, Query()],
     if_none_match: Annotated[str, Header(description="An earlier answer's `ETag`.")] = "",
 ) -> Response:
     """The job's state, progress and, once it has succeeded, its result."""
     context = request.app.state.context
-    view = await context.part(JobWatcher).view(job_id, lambda seen: seen.has_ended, wait)
-    if wait and not is_still_admitted(context, request.scope):
+    view = await context.part(JobWatcher).view(job_id, lambda seen: seen.has_ended, options.wait)
+    if options.wait and not is_still_admitted(context, request.scope):
         raise Unauthorized("invalid_key", "Access ended while this request was waiting.")
     # Weak, since processes estimate the time left at different moments.
     headers = {"ETag": f'W/"{view.version}"', "Cache-Control": "private, no-cache"}

@@ -25,6 +25,10 @@ _HEADERS: dict[int, Mapping[str, str]] = {
     401: {"WWW-Authenticate": "Bearer"},
     503: {"Retry-After": "1"},
 }
+_ROUTER_DETAILS = {
+    404: "There is no such route; /openapi.json lists them all.",
+    405: "This route does not take that method; /openapi.json lists those it takes.",
+}
 
 
 def problem_response(error: Exception) -> Response:
@@ -44,6 +48,8 @@ def problem_response(error: Exception) -> Response:
     elif isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
         code = HTTPStatus(status).name.lower()
+        if detail == HTTPStatus(status).phrase:
+            detail = _ROUTER_DETAILS.get(status, detail)
     # A request can hold lone surrogates, which a message then quotes.
     detail = detail.encode(errors="backslashreplace").decode()
     problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)

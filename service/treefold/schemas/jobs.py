@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer
 
-from treefold.schemas.common import Notice, Paging, Response
+from treefold.schemas.common import Notice, Paging, Request, Response
 from treefold.schemas.training import Plan, TrainingResult
 
 JobKind = Literal["search", "training", "evaluation", "batch"]
@@ -46,6 +46,10 @@ class Job(Response):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class Waiting(Request):
+    wait: float = Field(0, ge=0, le=3600, description="Seconds to wait for the job's end.")
 
 
 class JobFilters(Paging):
