@@ -8,6 +8,15 @@ import numpy as np
 from treefold.core.forest import Forest, join
 from treefold.core.threads import blocks
 from treefold.learning.assessment import measure
+from treefold.learning.evidence import (
+    Evidence,
+    held_out_part,
+    keep_held_out,
+    keep_rows,
+    keep_trees,
+    seen_rows_of,
+)
+from treefold.learning.leaks import find_leaks
 from treefold.learning.model import Model
 from treefold.learning.results import assess
 from treefold.learning.search import Search
@@ -27,6 +36,7 @@ class Outcome(NamedTuple):
     candidates: list[dict[str, Any]]  # In grid order, with the fields of `Candidate`.
     warnings: list[Notice]
     matrix: np.ndarray  # The rows that the model was fitted on.
+    evidence: Evidence
 
 
 def run_pipeline(
@@ -54,14 +64,24 @@ def run_pipeline(
 
     def fit(on_all_rows: bool) -> Forest:
         tasks = _fit_tasks(bench, choice.candidate, on_all_rows)
-        return join(Forest(**arrays) for arrays in run(tasks))
+        parts = (Forest(**arrays) for arrays in run(tasks))
+        # Joining copies, which a lone block does not need.
+        return join(parts) if len(tasks) > 1 else list(parts).pop()
 
     forest, fitting = fit(on_all_rows=False), bench.training
-    result, _ = assess(bench, choice, forest)
+    result, scored = assess(bench, choice, forest)
+    warnings, evidence = find_leaks(fitting, forest, result, plan.seed), Evidence()
+    if part := held_out_part(result.n_rows, result.params):
+        evidence = keep_held_out(bench, scored[part], fitting.encoding)
+        evidence |= keep_trees(forest) if is_refitted else {}
     if is_refitted:
         del forest
         forest, fitting = fit(on_all_rows=True), bench.everything
-        result.size = measure(forest)
+        result.size, encoded = measure(forest), [(bench.rows, fitting.problem.matrix)]
+    else:
+        encoded = [(bench.split.train, fitting.problem.matrix)]
+        encoded += [(each.rows, each.matrix) for name, each in scored.items() if name != "train"]
+    evidence |= keep_rows(bench, encoded, seen_rows_of(bench, result.params))
     model = Model(
         fitting.encoding,
         bench.outputs,
@@ -71,7 +91,7 @@ def run_pipeline(
         choice.threshold,
     )
     candidates = search.board.candidates(bench.candidates) if plan.cv else []
-    return Outcome(model, result, candidates, [], fitting.problem.matrix)
+    return Outcome(model, result, candidates, warnings, fitting.problem.matrix, evidence)
 
 
 def _fit_tasks(bench: Workbench, candidate: int, on_all_rows: bool) -> list[FitTrees]:

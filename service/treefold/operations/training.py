@@ -1,16 +1,19 @@
 """Submit and run searches and trainings."""
 
+import io
 import platform
 from functools import cache, partial
 from importlib.metadata import version
 
+import numpy as np
 from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
 import treefold
 from treefold.errors import InvalidInput
+from treefold.learning.evidence import Evidence
 from treefold.learning.pipeline import run_pipeline
-from treefold.learning.planning import make_plan
+from treefold.learning.planning import make_plan, marker_columns
 from treefold.learning.workbench import Workbench
 from treefold.operations.attempts import Attempt, Finished
 from treefold.operations.context import Context
@@ -19,6 +22,7 @@ from treefold.operations.drift import keep_drift_reference
 from treefold.operations.jobs import get_job
 from treefold.operations.models import model_key, register_model
 from treefold.operations.queueing import enqueue
+from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, JobKind
 from treefold.schemas.parameters import ACCEPTED
 from treefold.schemas.training import LearningRequest, Plan, SearchRequest
@@ -59,18 +63,42 @@ def _inherit_parameters(context: Context, request: LearningRequest) -> LearningR
 
 
 def open_workbench(context: Context, plan: Plan, n_threads: int) -> Workbench:
-    return Workbench(load_table(context, get_dataset(context, plan.dataset_id)), plan, n_threads)
+    return _workbench_on(context, get_dataset(context, plan.dataset_id), plan, n_threads)
+
+
+def _workbench_on(context: Context, dataset: Dataset, plan: Plan, n_threads: int) -> Workbench:
+    needed = {*plan.features, *plan.targets, *marker_columns(plan), plan.identifier}
+    names = [column.name for column in dataset.columns if column.name in needed]
+    return Workbench(load_table(context, dataset, names), plan, n_threads)
+
+
+def _evidence_key(model_id: str) -> str:
+    return f"models/{model_id}/evidence.npz"
+
+
+def read_evidence(context: Context, model_id: str) -> Evidence:
+    with context.artifacts.open(_evidence_key(model_id)) as file, np.load(file) as arrays:
+        return dict(arrays)
+
+
+def _write_evidence(context: Context, model_id: str, evidence: Evidence) -> None:
+    # A zip file is written with seeks, which a remote store's files do not allow.
+    np.savez(packed := io.BytesIO(), allow_pickle=False, **evidence)
+    with context.artifacts.write(_evidence_key(model_id)) as file:
+        file.write(packed.getbuffer())
 
 
 def run_training(attempt: Attempt) -> Finished:
     context, job, plan = attempt.context, attempt.job, Plan.model_validate(attempt.job.plan)
+    dataset = get_dataset(context, plan.dataset_id)
     outcome = run_pipeline(
-        open_workbench(context, plan, attempt.n_threads), attempt.runner, attempt.report
+        _workbench_on(context, dataset, plan, attempt.n_threads), attempt.runner, attempt.report
     )
     model_id = new_id("model")
     with context.artifacts.write(model_key(model_id)) as file:
         outcome.model.save(file)
         n_bytes = file.tell()
+    _write_evidence(context, model_id, outcome.evidence)
     keep_drift_reference(context, model_id, outcome.model, outcome.matrix)
     row = ModelRow(
         id=model_id,
@@ -87,7 +115,7 @@ def run_training(attempt: Attempt) -> Finished:
             "plan": job.plan,
             "result": outcome.result.model_dump(mode="json"),
             "warnings": [each.model_dump() for each in (*job.warnings, *outcome.warnings)],
-            "data_sha256": get_dataset(context, plan.dataset_id).sha256,
+            "data_sha256": dataset.sha256,
             "versions": _versions(),
         },
     )
