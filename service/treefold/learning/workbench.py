@@ -138,7 +138,7 @@ class Workbench:
 
     @cached_property
     def candidates(self) -> list[dict[str, Any]]:
-        return expand(self.plan.grids, self.plan.max_candidates, self.plan.seed)
+        return expand(self.plan.grid, self.plan.max_candidates, self.plan.seed)
 
     @cached_property
     def recipes(self) -> list[Recipe]:
