@@ -17,3 +17,8 @@ def eventually(check, seconds=60):
         assert time.monotonic() < deadline, f"Still false after {seconds} s"
         time.sleep(0.05)
     return value
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

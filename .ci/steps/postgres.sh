@@ -1,6 +1,3 @@
-# The store, queue, worker and API tests again, on a Postgres that they start.
-if ! compgen -G '/usr/lib/postgresql/*/bin/pg_ctl' > /dev/null; then
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends postgresql
-fi
-TEST_DATABASE=postgres pytest tests/api
+# The store, queue and API tests again, on a Postgres that they start.
+. .ci/install-postgres.sh
+TEST_DATABASE=postgres pytest tests/store tests/faults tests/api

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from treefold.learning.grids import expand
-from treefold.schemas.parameters import Parameters, resolve_parameters
-from treefold.schemas.training import Plan
+from treefold.learning.grids import telling_values
+from treefold.schemas.parameters import ACCEPTED, Algorithm, resolve_parameters
+from treefold.schemas.training import Grid, Plan
 from treefold.store.rows import DatasetRow
 
 # A value is held in the table, in the matrix, as a rank, and laid out for walking.
@@ -27,15 +27,22 @@ def estimate_bytes(dataset: DatasetRow, plan: Plan) -> int:
         )
     per_row = len(plan.features) * _BYTES_PER_CELL + n_slots * _BYTES_PER_VOTE
     per_leaf = _BYTES_PER_LEAF + len(plan.targets) * _BYTES_PER_VALUE
-    return int(dataset.n_rows * per_row + _most_leaves(plan, dataset.n_rows) * per_leaf)
+    n_leaves = max(
+        _most_leaves(plan, grid, algorithm, dataset.n_rows)
+        for grid in plan.grids
+        for algorithm in telling_values("algorithm", grid.get("algorithm", [plan.algorithm]))
+    )
+    return int(dataset.n_rows * per_row + n_leaves * per_leaf)
 
 
-def _most_leaves(plan: Plan, n_rows: int) -> float:
-    usual: Parameters = resolve_parameters(plan.algorithm, plan.task, {})
+def _most_leaves(plan: Plan, grid: Grid, algorithm: Algorithm, n_rows: int) -> float:
+    usual = resolve_parameters(algorithm, plan.task, {})
 
     def values(name: str) -> list[Any]:
-        if name in plan.grid:
-            return [candidate[name] for candidate in expand({name: plan.grid[name]})]
+        if name not in ACCEPTED[algorithm]:
+            return [getattr(usual, name)]
+        if name in grid:
+            return telling_values(name, grid[name])
         return [plan.params.get(name, getattr(usual, name))]
 
     def rows(name: str) -> list[float]:

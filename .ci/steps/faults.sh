@@ -1,0 +1,6 @@
+# Kills, outages, a short fault run, Dask, S3 and the Compose file.
+. .ci/install-postgres.sh
+tools="$(mktemp -d)"
+trap 'rm -rf "$tools"' EXIT
+micromamba create -q -y -p "$tools/env" -c conda-forge seaweedfs=4.18 docker-compose
+PATH="$tools/env/bin:$PATH" pytest -m slow tests/store tests/faults
