@@ -6,52 +6,72 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
-import pyarrow.parquet as pq
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, NotFound
 from treefold.operations.context import Context
+from treefold.operations.converter import Converters
 from treefold.schemas.common import Page, Paging
-from treefold.schemas.datasets import Dataset, DatasetSummary, UploadOptions
+from treefold.schemas.datasets import Dataset, DatasetFilter, DatasetSummary, UploadOptions
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.database import page_of
 from treefold.store.rows import DatasetRow, JobRow, new_id
+from treefold.tables import stored
+from treefold.tables.cells import clean_name
 from treefold.tables.features import Feature
-from treefold.tables.reading import read_table
 from treefold.tables.rereading import read_for_model
 from treefold.tables.table import Table
+
+_LONGEST_NAME = 200
+_BYTES_PER_COPY = 1 << 20
 
 
 def create_dataset(
     context: Context, upload: Path, file_name: str | None, options: UploadOptions
 ) -> Dataset:
-    table, parsing, warnings = read_table(upload, options)
+    """The files are stored first, so a dataset that is listed can always be read."""
     dataset_id = new_id("ds")
-    with (
-        upload.open("rb") as original,
-        context.artifacts.write(f"datasets/{dataset_id}/original") as kept,
-    ):
-        digest = hashlib.file_digest(original, "sha256").hexdigest()
-        original.seek(0)
-        shutil.copyfileobj(original, kept)
-    with context.artifacts.write(f"datasets/{dataset_id}/table.parquet") as file:
-        pq.write_table(table.data, file)
-    row = DatasetRow(
-        id=dataset_id,
-        name=options.name or file_name or "dataset",
-        n_rows=table.n_rows,
-        n_columns=len(table.columns),
-        sha256=digest,
-        columns=[column.model_dump(mode="json") for column in table.columns],
-        parsing=parsing,
-        warnings=[warning.model_dump() for warning in warnings],
-    )
-    with context.database.begin() as db:
-        db.add(row)
+    try:
+        with TemporaryDirectory(dir=context.scratch_dir) as folder:
+            converted = context.part(Converters).convert(upload, Path(folder), options)
+            files = {stored.ORIGINAL: upload} | {path.name: path for path in Path(folder).iterdir()}
+            for name, path in files.items():
+                with (
+                    path.open("rb") as made,
+                    context.artifacts.write(_key(dataset_id, name)) as kept,
+                ):
+                    shutil.copyfileobj(made, kept, _BYTES_PER_COPY)
+        with upload.open("rb") as original:
+            digest = hashlib.file_digest(original, "sha256").hexdigest()
+        row = DatasetRow(
+            id=dataset_id,
+            name=options.name or clean_name(file_name or "")[:_LONGEST_NAME] or "dataset",
+            n_columns=len(converted.columns),
+            sha256=digest,
+            **converted._asdict(),
+        )
+        with context.database.begin() as db:
+            db.add(row)
+    except BaseException:
+        context.artifacts.delete(f"datasets/{dataset_id}")
+        raise
     return Dataset.model_validate(row)
+
+
+def _key(dataset_id: str, name: str) -> str:
+    return f"datasets/{dataset_id}/{name}"
+
+
+def _open(context: Context, dataset_id: str, name: str) -> IO[bytes]:
+    try:
+        return context.artifacts.open(_key(dataset_id, name))
+    except FileNotFoundError:
+        raise NotFound(
+            "dataset_not_found", f"The files of dataset {dataset_id!r} are gone. Upload it again."
+        ) from None
 
 
 def dataset_row(db: Session, dataset_id: str, lock: bool = False) -> DatasetRow:
@@ -70,15 +90,19 @@ def get_dataset(context: Context, dataset_id: str) -> Dataset:
 
 
 def list_datasets(context: Context, paging: Paging) -> Page[DatasetSummary]:
+    """Newest first. A DatasetFilter keeps those of one name."""
+    query = select(DatasetRow).order_by(DatasetRow.created_at.desc(), DatasetRow.id)
+    if isinstance(paging, DatasetFilter) and paging.name is not None:
+        query = query.where(DatasetRow.name == paging.name)
     with context.database.read() as db:
-        rows, total = page_of(db, select(DatasetRow).order_by(DatasetRow.created_at.desc()), paging)
+        rows, total = page_of(db, query, paging)
         return Page(items=[DatasetSummary.model_validate(row) for row in rows], total=total)
 
 
 def load_table(context: Context, dataset: Dataset, names: Sequence[str] | None = None) -> Table:
     """Read the named columns, or all."""
-    with context.artifacts.open(f"datasets/{dataset.id}/table.parquet") as file:
-        return Table(pq.ParquetFile(file).read(names), dataset.columns)
+    with _open(context, dataset.id, stored.TABLE) as file:
+        return Table(stored.read_columns(file, names), dataset.columns)
 
 
 def load_table_for(
@@ -104,9 +128,9 @@ def iter_tables_for(
     A name that the dataset lacks is left out, so that encoding can name all that are absent.
     """
     with ExitStack() as files:
-        typed = files.enter_context(context.artifacts.open(f"datasets/{dataset.id}/table.parquet"))
+        typed = files.enter_context(_open(context, dataset.id, stored.TABLE))
         try:
-            key = f"datasets/{dataset.id}/spellings.parquet"
+            key = _key(dataset.id, stored.SPELLINGS)
             spellings = files.enter_context(context.artifacts.open(key))
         except FileNotFoundError:
             spellings = None
@@ -120,7 +144,7 @@ def reread_dataset(context: Context, dataset_id: str, options: UploadOptions) ->
     with TemporaryDirectory(dir=context.scratch_dir) as folder:
         path = Path(folder, "upload")
         with (
-            context.artifacts.open(f"datasets/{dataset_id}/original") as kept,
+            _open(context, dataset_id, stored.ORIGINAL) as kept,
             path.open("wb") as copy,
         ):
             shutil.copyfileobj(kept, copy)
@@ -128,8 +152,10 @@ def reread_dataset(context: Context, dataset_id: str, options: UploadOptions) ->
 
 
 def list_rows(context: Context, dataset_id: str, paging: Paging) -> Page[dict[str, Any]]:
-    table = load_table(context, get_dataset(context, dataset_id))
-    return Page(items=table.data.slice(paging.offset, paging.limit).to_pylist(), total=table.n_rows)
+    dataset = get_dataset(context, dataset_id)
+    with _open(context, dataset_id, stored.TABLE) as file:
+        rows = stored.read_rows(file, dataset.columns, paging.offset, paging.limit)
+    return Page(items=rows, total=dataset.n_rows)
 
 
 def delete_dataset(context: Context, dataset_id: str) -> None:

@@ -6,17 +6,15 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
 
-from treefold.schemas.common import Notice, Request, Response
+from treefold.schemas.common import Notice, Paging, Request, Response
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text"]
 
 
 def _split(given: Any) -> Any:
-    """A query gives a list by repeating its parameter, or as one line of CSV or JSON."""
-    if isinstance(given, list) and len(given) == 1:
-        given = given[0]
+    """A query or a form gives a list as one line of CSV or JSON."""
     if not isinstance(given, str):
         return given
     try:
@@ -51,7 +49,7 @@ def _encoding(name: str) -> str:
     return name
 
 
-Texts = Annotated[list[str], BeforeValidator(_split)]
+Texts = Annotated[list[str], BeforeValidator(_split, json_schema_input_type=str | list[str])]
 Types = Annotated[
     dict[str, ColumnType],
     BeforeValidator(_pairs, json_schema_input_type=str | dict[str, ColumnType]),
@@ -87,6 +85,19 @@ class UploadOptions(ReadOptions):
     )
 
 
+class UploadQuery(UploadOptions):
+    """A list comes by repeating its parameter, or whole in a single one."""
+
+    @field_validator("column_names", "missing", mode="before")
+    @classmethod
+    def _unwrap(cls, given: Any) -> Any:
+        return given[0] if isinstance(given, list) and len(given) == 1 else given
+
+
+class DatasetFilter(Paging):
+    name: str | None = Field(None, pattern=r"^[^\x00]*$", description="Only those of this name.")
+
+
 class Column(Response):
     name: str
     type: ColumnType
@@ -111,5 +122,7 @@ class DatasetSummary(Response):
 
 class Dataset(DatasetSummary):
     columns: list[Column]
-    parsing: dict[str, Any]
+    parsing: dict[str, Any] = Field(
+        description="Every choice made in reading, by its option's name; `options` are those given."
+    )
     warnings: list[Notice]

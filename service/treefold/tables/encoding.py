@@ -13,6 +13,7 @@ from treefold.errors import InvalidInput, listed
 from treefold.schemas.common import Notice
 from treefold.tables.dates import Part, calendar_column, calendar_part, date_at
 from treefold.tables.features import UNSEEN, Feature, row_number, shown
+from treefold.tables.rereading import readers_of_file
 from treefold.tables.table import Table
 from treefold.tables.words import match_names
 
@@ -158,14 +159,16 @@ class Encoding:
         settings: "Settings | None" = None,
     ) -> Encoded:
         """A file in any form that an upload takes. `settings` give the limits on its size."""
-        from treefold.tables.reading import read_cells
+        from treefold.tables.reading import read_cells  # Predicting on rows needs no reader.
 
         cells = read_cells(data, options, settings, self.names)
-        found = match_names(self.names, cells.columns)
+        arrays, found = cells.columns, match_names(self.names, cells.names)
         if len(found) < len(self.names):
-            raise self._absence({*cells.columns, *found}, "The file")
-        columns = {name: cells.columns[theirs] for name, theirs in found.items()}
-        matrix, warnings = self._encode(columns, cells.n_rows, None, first_row)
+            raise self._absence({*arrays, *found}, "The file")
+        columns = {name: arrays[theirs] for name, theirs in found.items()}
+        features = readers_of_file(self.features, columns, options)
+        encoding = self if features is self.features else Encoding(features)
+        matrix, warnings = encoding._encode(columns, cells.n_rows, None, first_row)
         return Encoded(matrix, cells.warnings + warnings)
 
     def encode_table(

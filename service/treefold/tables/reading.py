@@ -1,99 +1,158 @@
-"""Read a CSV file into a typed table."""
+"""Read a file of any supported form into a typed table."""
 
-import csv
-import gzip
-import io
-from pathlib import Path
+import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from bs4 import UnicodeDammit
 
-from treefold.errors import InvalidInput
+from treefold.errors import InvalidInput, suggest
 from treefold.schemas.common import Notice
-from treefold.schemas.datasets import Column, ColumnType, ReadOptions
+from treefold.schemas.datasets import ReadOptions
 from treefold.settings import Settings
+from treefold.tables.cells import Cells, Reader
+from treefold.tables.formats.arff import is_arff, read_arff
+from treefold.tables.formats.delimited import read_delimited
+from treefold.tables.formats.packed import ZIP, unpack
+from treefold.tables.formats.parquet import read_parquet
+from treefold.tables.formats.records import is_json, read_json
+from treefold.tables.formats.workbook import read_workbook
+from treefold.tables.inference import Typed, type_column
+from treefold.tables.quantities import Rules
 from treefold.tables.table import Table
+from treefold.tables.words import MISSING_MARKS
 
-MISSING_MARKS = ("", "?", "NA", "N/A", "NaN", "null")
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_NO_TABLE = re.compile(r"\s*(?:%PDF-|<!doctype|<html|<\?xml)", re.IGNORECASE)
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
+_WARNINGS_PER_CODE = 10
 
 
 class Reading(NamedTuple):
     table: Table
+    spellings: pa.Table  # The file's text, for each column that typing changed.
     parsing: dict[str, Any]
     warnings: list[Notice]
 
 
-class Cells(NamedTuple):
-    columns: dict[str, pa.Array]
-    n_rows: int
-    warnings: list[Notice]
+def read_table(
+    data: bytes, options: ReadOptions | None = None, settings: Settings | None = None
+) -> Reading:
+    options = options or ReadOptions()
+    cells = read_cells(data, options, settings)
+    if not cells.n_rows:
+        raise InvalidInput(
+            "no_rows", "The file has names but no rows. If its one row is data, set `header=false`."
+        )
+    for name in (options.types or {}).keys() - set(cells.names):
+        raise InvalidInput(
+            "unknown_column",
+            f"`types`: the file has no column {name!r}. {suggest(name, cells.names)}",
+        )
+    typed = _type_columns(cells, options)
+    columns = [each.column for each in typed]
+    spellings = {
+        name: array.dictionary_decode()
+        for name, array, each in zip(cells.names, cells.arrays, typed, strict=True)
+        if each.is_respelt
+    }
+    parsing = cells.parsing | {
+        "column_names": cells.names,
+        "types": {column.name: column.type for column in columns},
+        "missing": sorted(MISSING_MARKS if options.missing is None else {"", *options.missing}),
+        "decimal": options.decimal or _commonest(typed, "decimal") or ".",
+        "day_first": _commonest(typed, "day_first")
+        if options.day_first is None
+        else options.day_first,
+        "options": options.model_dump(include=set(ReadOptions.model_fields), exclude_none=True),
+    }
+    table = Table(pa.table([each.values for each in typed], cells.names), columns)
+    warnings = cells.warnings + [warning for each in typed for warning in each.warnings]
+    return Reading(table, pa.table(spellings), parsing, _few_of_each(warnings))
 
 
 def read_cells(
-    data: bytes, options: ReadOptions | None, settings: Settings | None, expected: list[str]
+    data: bytes,
+    options: ReadOptions | None,
+    settings: Settings | None,
+    expected: Sequence[str] = (),
 ) -> Cells:
-    cells, _ = _read_text(data, options or ReadOptions())
-    return Cells(cells, len(next(iter(cells.values()))), [])
-
-
-def _read_text(data: bytes, options: ReadOptions) -> tuple[dict[str, pa.Array], dict[str, Any]]:
-    if data.startswith(b"\x1f\x8b"):
-        data = gzip.decompress(data)
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    separator = options.separator or max(",;\t|", key=text.partition("\n")[0].count)
-    rows = _split_rows(text, separator)
-    first = [cell.strip() for cell in rows[0]]
-    cells = [pc.utf8_trim_whitespace(pa.array(column)) for column in zip(*rows, strict=True)]
-    has_header = options.header
-    if has_header is None:
-        has_header = not any(_typed(column[:1])[1] == "number" for column in cells)
-    names = first if has_header else [f"column_{number + 1}" for number in range(len(first))]
-    if options.column_names:
-        names = options.column_names
-    if len(set(names)) != len(first):
-        raise InvalidInput("bad_names", f"The file needs {len(first)} different column names.")
-    body = {name: column[int(has_header) :] for name, column in zip(names, cells, strict=True)}
-    return body, {"header": has_header, "separator": separator}
-
-
-def read_table(path: Path, options: ReadOptions) -> Reading:
-    cells, parsing = _read_text(path.read_bytes(), options)
-    names, typed = list(cells), [_typed(column) for column in cells.values()]
-    columns = [
-        Column(
-            name=name, type=kind, n_missing=v.null_count, n_distinct=pc.count_distinct(v).as_py()
-        )
-        for name, (v, kind) in zip(names, typed, strict=True)
-    ]
-    table = Table(pa.table([values for values, _ in typed], names), columns)
-    return Reading(table, parsing, [])
-
-
-def _split_rows(text: str, separator: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
-    rows: list[list[str]] = []
-    try:
-        for row in filter(None, reader):
-            if rows and len(row) != len(rows[0]):
-                raise csv.Error(f"it has {len(row)} cells, and the first has {len(rows[0])}")
-            rows.append(row)
-    except csv.Error as error:
-        raise InvalidInput("bad_line", f"Line {reader.line_num} is broken: {error}.") from None
-    if not rows:
+    """The format is told by the content, never by a file name."""
+    reader = Reader.of(options, settings, expected)
+    data, compression = unpack(data, reader)
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:100]):
+        cells = read_parquet(data, reader)
+    elif data.startswith((ZIP, _OLD_EXCEL)):
+        cells = read_workbook(data, reader)
+    else:
+        text, encoding = _decode(data, reader.options.encoding)
+        del data
+        cells = _read_text(text, reader)
+        cells.parsing["encoding"] = encoding
+    if not cells.names:
         raise InvalidInput("empty_file", "The file holds no rows.")
-    return rows
+    cells.parsing["compression"] = compression
+    cells.settle_names(reader.options.column_names)
+    return cells
 
 
-def _typed(cells: pa.Array) -> tuple[pa.Array, ColumnType]:
-    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_MARKS)), None, cells)
-    for kind in (pa.int64(), pa.float64()):
-        try:
-            numbers = cells.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-        if pc.all(pc.is_finite(numbers), min_count=0).as_py():
-            return numbers, "number"
-    n_distinct = pc.count_distinct(cells).as_py()
-    return cells, "text" if n_distinct > max(50, len(cells) / 2) else "category"
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
+    if encoding is None:
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]) if data else None
+        return (decoded.unicode_markup or "", decoded.original_encoding) if decoded else ("", None)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff"), encoding
+    except UnicodeError as error:
+        raise InvalidInput("bad_encoding", f"The file is not {encoding} text: {error}.") from None
+
+
+def _read_text(text: str, reader: Reader) -> Cells:
+    head = text[:4096]
+    if _NO_TABLE.match(head) or len(_CONTROLS.findall(head)) > max(len(head) // 16, 1):
+        raise InvalidInput(
+            "unknown_format",
+            "The file is not CSV, xlsx, Parquet, JSON or ARFF. If it is text in UTF-16 without "
+            "a byte-order mark, set `encoding=utf-16-le`.",
+        )
+    if reader.options.separator is None and is_json(text):
+        return read_json(text, reader)
+    return read_arff(text, reader) if is_arff(text) else read_delimited(text, reader)
+
+
+def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:
+    """A column that leaves its decimal mark or its order of dates open follows the file's others."""
+
+    def type_one(place: int, rules: Rules) -> Typed:
+        name = cells.names[place]
+        forced = (options.types or {}).get(name)
+        return type_column(name, cells.arrays[place], rules, forced, cells.declared.get(place))
+
+    rules = Rules(options, cells.place_of, is_continental=cells.parsing.get("separator") == ";")
+    typed = [type_one(place, rules) for place in range(len(cells.names))]
+    shown = {(key, value) for each in typed for key, value in each.proves.items()}
+    keys = [key for key, _ in shown]
+    rules = rules._replace(elsewhere={key: value for key, value in shown if keys.count(key) == 1})
+    return [
+        type_one(place, rules) if each.column.conventions.get("guessed") and shown else each
+        for place, each in enumerate(typed)
+    ]
+
+
+def _commonest(typed: list[Typed], convention: str) -> Any:
+    found = Counter(each.column.conventions.get(convention) for each in typed)
+    return next((value for value, _ in found.most_common() if value is not None), None)
+
+
+def _few_of_each(warnings: list[Notice]) -> list[Notice]:
+    counts, kept = Counter[str](), []
+    for warning in warnings:
+        counts[warning.code] += 1
+        if counts[warning.code] <= _WARNINGS_PER_CODE:
+            kept.append(warning)
+    return kept + [
+        Notice(code=code, message=f"The same holds for {n - _WARNINGS_PER_CODE:,} more columns.")
+        for code, n in counts.items()
+        if n > _WARNINGS_PER_CODE
+    ]

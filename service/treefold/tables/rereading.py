@@ -4,19 +4,23 @@ Beside its typed table a dataset keeps the file's spelling of every column that 
 `08123`, `1,234`, `01/02/2024` and `NA` can be read afresh, a batch at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
-from typing import IO
+from operator import is_
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from treefold.schemas.datasets import Column, Dataset
-from treefold.tables.dates import TIMESTAMP
+from treefold.schemas.datasets import Column, Dataset, ReadOptions
+from treefold.tables.dates import TIMESTAMP, evident_day_first
 from treefold.tables.features import Feature
+from treefold.tables.numbers import evident_decimal
 from treefold.tables.table import Table, in_one_piece
 from treefold.tables.words import match_names, trim
+
+_PROBED = 200
 
 
 def read_for_model(
@@ -74,18 +78,41 @@ def _batches(file: pq.ParquetFile, names: list[str], size: int) -> Iterator[dict
 
 def _reader(feature: Feature, column: Column, dataset: Dataset) -> Feature:
     """What the file proves or its uploader said stands; the model settles what was a guess."""
-    theirs = {} if column.conventions.get("guessed") else column.conventions
-    known: dict[str, object] = {
-        key: theirs[key] for key in ("decimal", "day_first", "from_numbers") if key in theirs
+    known = {} if column.conventions.get("guessed") else dict(column.conventions)
+    if feature.categories is not None:
+        known.pop("missing", None)
+    return _informed(feature, dataset.parsing.get("options", {}) | known)
+
+
+def readers_of_file(
+    features: list[Feature], columns: Mapping[str, pa.Array], options: ReadOptions | None
+) -> list[Feature]:
+    """The same for a file that is no dataset. One column's proof holds for the others."""
+
+    def texts(kind: str) -> Iterator[str]:
+        for feature in features:
+            if feature.type == kind and pa.types.is_dictionary(columns[feature.name].type):
+                yield from map(trim, columns[feature.name].dictionary[:_PROBED].to_pylist())
+
+    known = {
+        "decimal": evident_decimal(texts("number")),
+        "day_first": evident_day_first(texts("datetime")),
     }
-    options = dataset.parsing.get("options", {})
-    known |= {key: options[key] for key in ("decimal", "day_first") if options.get(key) is not None}
-    marks = options.get("missing") or []
-    if feature.categories is None:
-        marks = column.conventions.get("missing", marks)
-    if marks:
-        known["missing"] = sorted({*feature.missing_marks, *marks})
-    return feature.reading(**known) if known else feature
+    known |= options.model_dump(exclude_none=True) if options else {}
+    readers = [_informed(feature, known) for feature in features]
+    return features if all(map(is_, readers, features)) else readers
+
+
+def _informed(feature: Feature, known: Mapping[str, Any]) -> Feature:
+    own = {"decimal": "."} | feature.conventions
+    changes = {
+        key: known[key]
+        for key in ("decimal", "day_first", "from_numbers")
+        if known.get(key) not in (None, own.get(key))
+    }
+    if known.get("missing"):
+        changes["missing"] = sorted({*feature.missing_marks, *known["missing"]})
+    return feature.reading(**changes) if changes else feature
 
 
 def _described(feature: Feature) -> dict[str, object]:

@@ -1,0 +1,209 @@
+"""Find where a table starts among a file's first rows, and whether it has a header."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median_low
+from typing import NamedTuple
+
+from treefold.tables.cells import Reader
+from treefold.tables.dates import parse_date
+from treefold.tables.numbers import parse_number
+from treefold.tables.words import (
+    FAILED_RESULTS,
+    MISSING_MARKS,
+    NOT_A_QUANTITY,
+    TRUTHS,
+    match_names,
+)
+
+Row = Sequence[str]  # Trimmed cells.
+
+_ROWS_JUDGED = 30
+_COLUMNS_JUDGED = 60  # At each end of a wide table.
+_LONGEST_UNIT = 12
+
+
+class Heading(NamedTuple):
+    top: int  # The table's first row.
+    has_header: bool
+    body: int  # The first row of data; a row of units can lie before it.
+    is_guess: bool = False
+
+
+def sample_size(width: int) -> int:
+    """Rows enough to judge by, without much work on a wide table."""
+    return min(max(30_000 // max(width, 1), 40), 1000)
+
+
+def is_comment(row: Row) -> bool:
+    return bool(row) and row[0].startswith(("#", "//", "```"))
+
+
+def is_note(row: Row) -> bool:
+    """Words in the first cell, and nothing else."""
+    return bool(row) and not any(row[1:]) and not _is_gap(row[0]) and not is_value(row[0])
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def is_value(cell: str) -> bool:
+    """A number, a date or a truth: something that is seldom a column's name."""
+    return bool(
+        cell.lower() in TRUTHS
+        or parse_number(cell)
+        or parse_number(cell, ",")
+        or parse_date(cell, True)
+        or parse_date(cell, False)
+    )
+
+
+def find_heading(rows: Sequence[Row], reader: Reader) -> Heading:
+    """`rows` hold at least one that is not blank."""
+    options = reader.options
+    top = next(number for number, row in enumerate(rows) if any(row))
+    if options.skip_rows is None:
+        top = _find_top(rows, top)
+    first, below = rows[top], [row for row in rows[top + 1 :] if any(row)]
+    has_header, is_guess = options.header, False
+    if has_header is None and reader.expected and match_names(reader.expected, first):
+        has_header = True
+    if has_header is None and options.column_names and [*first] == options.column_names:
+        has_header = True
+    if has_header is None:
+        has_header = _header_by_types(first, below)
+    if has_header is None:
+        has_header, is_guess = _header_by_repeats(first, below)
+        if is_guess and reader.expected:
+            has_header = not all(name.startswith("column_") for name in reader.expected)
+    body = top + has_header
+    if has_header and options.header is None and below and _is_units(rows[body], below[1:]):
+        body += 1
+    return Heading(top, has_header, body, is_guess)
+
+
+def _find_top(rows: Sequence[Row], first: int) -> int:
+    """Pass over titles, comments and group names, but never over what may be data."""
+    width = usual_width(rows)
+    fills = [len(row) - row.count("") for row in rows]
+    usual = median_low(
+        fill for fill, row in zip(fills, rows, strict=True) if fill and len(row) == width
+    )
+    full = next(n for n, row in enumerate(rows) if fills[n] >= usual and len(row) >= width)
+    if full > first:
+        above = rows[full - 1]
+        # Programs leave the name of an index column empty.
+        is_header_above = len(above) == width > 1 and not above[0] and all(above[1:])
+        if not is_header_above and _header_by_types(rows[full], rows[full + 1 :]):
+            return full
+    for number in range(first, len(rows) - 1):
+        row, following = rows[number], rows[number + 1]
+        if not any(row):
+            continue
+        if is_comment(row):
+            is_above = len(row) != width or (
+                not any(row[1:]) and (width > 1 or row[0][1:2] in " `")
+            )
+        elif width == 1:
+            is_above = is_note(row) and not any(following) and _has_name_below(rows[number + 2 :])
+        else:
+            is_above = is_note(row) and (
+                len(row) != width
+                or not any(following)
+                or (width > 2 and _is_header(following, rows[number + 2 :]))
+            )
+        if not is_above:
+            return number
+    return max(number for number, fill in enumerate(fills) if fill)
+
+
+def _has_name_below(rows: Sequence[Row]) -> bool:
+    return bool(rows and _header_by_types(rows[0], rows[1:]))
+
+
+def _is_header(first: Row, below: Sequence[Row]) -> bool:
+    by_types = _header_by_types(first, below)
+    return all(first[1:]) and _header_by_repeats(first, below)[0] if by_types is None else by_types
+
+
+def _is_gap(cell: str) -> bool:
+    return cell in MISSING_MARKS or cell.lower() in NOT_A_QUANTITY or cell.lower() in FAILED_RESULTS
+
+
+def _judged(width: int) -> list[int]:
+    return [place for place in range(width) if min(place, width - 1 - place) < _COLUMNS_JUDGED]
+
+
+def _value_columns(width: int, rows: Sequence[Row]) -> list[int]:
+    """Those in which most cells are values."""
+    places = []
+    for place in _judged(width):
+        cells = Counter(row[place] for row in rows[:_ROWS_JUDGED] if place < len(row))
+        votes = (n if is_value(cell) else -n for cell, n in cells.items() if not _is_gap(cell))
+        if sum(votes) > 0:
+            places.append(place)
+    return places
+
+
+def _header_by_types(first: Row, below: Sequence[Row]) -> bool | None:
+    """A word above numbers is a name, and a number above numbers is data. None without either."""
+    places = _value_columns(len(first), below)
+    values = [first[place] for place in _judged(len(first)) if is_value(first[place])]
+    n_words = sum(not _is_gap(first[place]) and not is_value(first[place]) for place in places)
+    if not values:
+        return True if n_words else False if places and _only_gaps(first, places, below) else None
+    if n_words >= len(values) or _counts_up(first, below, n_words > 0):
+        return True
+    # `No` heads a column of row numbers.
+    if not places and all(value.lower() in TRUTHS for value in values):
+        return None
+    return False
+
+
+def _only_gaps(first: Row, places: list[int], below: Sequence[Row]) -> bool:
+    """A first row that is data, but happens to lack all its numbers."""
+    return all(first[place] for place in places) or not _header_by_repeats(first, below)[0]
+
+
+def _counts_up(first: Row, below: Sequence[Row], has_words: bool) -> bool:
+    """Years, or 0, 1, 2 as pandas names columns, above numbers of another kind."""
+    places = [place for place, cell in enumerate(first) if cell.isdecimal() and len(cell) < 6]
+    numbers = [int(first[place]) for place in places]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if len(steps) != 1 or any(is_value(cell) for cell in first if not cell.isdecimal()):
+        return False
+    under = [row[place] for row in below[:5] for place in places[:20] if place < len(row)]
+    if all(1900 <= number <= 2100 for number in numbers) and steps != {0}:
+        return not all(
+            cell.isdecimal() and len(cell) == 4 and "19" <= cell < "21" for cell in under
+        )
+    if steps != {1} or numbers[0] > 1:
+        return False
+    is_unlike = len(numbers) > 2 and any("." in cell or "-" in cell for cell in under)
+    return has_words or (numbers[0] == 0 and (is_unlike or len(numbers) > 4))
+
+
+def _header_by_repeats(first: Row, below: Sequence[Row]) -> tuple[bool, bool]:
+    """First-row values that recur in their columns are data. Also, whether this is a bare guess."""
+    n_repeating = n_recurring = 0
+    for place in _judged(len(first)):
+        cells = [row[place] for row in below if place < len(row) and row[place]]
+        distinct = set(cells)
+        n_recurring += first[place] in distinct
+        n_repeating += first[place] in distinct or len(distinct) < len(cells)
+    return not n_recurring or 2 * n_recurring < n_repeating, bool(below) and not n_repeating
+
+
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    """Short words above all the numbers, and nothing above the rest."""
+    places = _value_columns(len(row), below)
+    units = [row[place] for place in places if row[place] not in MISSING_MARKS]
+    others = [row[place] for place in _judged(len(row)) if place not in places]
+    if not units or any(is_value(unit) or len(unit) > _LONGEST_UNIT for unit in units):
+        return False
+    if any(cell not in ("", "-") for cell in others) or len(row) < 2:
+        return False
+    return (bool(others) and not any(others)) or sum(not _is_gap(unit) for unit in units) > 1
