@@ -7,7 +7,6 @@ learning on one half and measuring on the other. Errors are shares of the baseli
 
 import numpy as np
 
-from treefold.core.folds import shuffled
 from treefold.core.forest import Forest
 from treefold.core.ranks import ranks_of
 from treefold.core.targets import Targets
@@ -35,7 +34,8 @@ def find_leaks(
         return []
     ranked = np.argsort(-shares, kind="stable")
     leading = ranked[:_MOST_SUSPECTS][shares[ranked[:_MOST_SUSPECTS]] > 0.005]
-    rows = shuffled(len(problem.matrix), seed)[:_SAMPLE]
+    n_rows = len(problem.matrix)
+    rows = np.random.default_rng(seed).choice(n_rows, min(n_rows, _SAMPLE), replace=False)
     limit = _TELLING[result.task] if len(rows) >= _SMALL_TABLE else _TELLING_IF_SMALL
     findings: dict[tuple[str, ...], str] = {}
     for output in range(min(problem.targets.n_outputs, _MOST_SUSPECTS)):

@@ -22,7 +22,7 @@ from treefold.schemas.parameters import describe_parameters, is_forest
 from treefold.schemas.training import Plan, TrainingResult
 
 # Walking all of its training rows costs a forest a good part of what its fit does.
-_MOST_TRAINING_ROWS_SCORED = 5_000
+_MOST_TRAINING_ROWS_SCORED, _TRAINING_SAMPLE = 5_000, 2_000
 
 
 class Scored(NamedTuple):
@@ -88,7 +88,7 @@ def _score_parts(
         if name != "train":
             matrix = bench.training.encoding.encode_table(bench.table, rows).matrix
         elif may_sample and len(rows) > _MOST_TRAINING_ROWS_SCORED:
-            some = sample_of(len(rows), _MOST_TRAINING_ROWS_SCORED, bench.plan.seed)
+            some = sample_of(len(rows), _TRAINING_SAMPLE, bench.plan.seed)
             rows, matrix = rows[some], matrix[some]
         truth = bench.truth.take(rows)._replace(threshold=threshold)
         parts[name] = Scored(rows, matrix, truth, forest.predict(matrix, bench.n_threads))

@@ -2,6 +2,7 @@
 
 import io
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib.metadata import version
 
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session
 import treefold
 from treefold.errors import InvalidInput
 from treefold.learning.evidence import Evidence
-from treefold.learning.pipeline import run_pipeline
+from treefold.learning.pipeline import Outcome, run_pipeline
 from treefold.learning.planning import make_plan, marker_columns
 from treefold.learning.workbench import Workbench
 from treefold.operations.attempts import Attempt, Finished
@@ -81,11 +82,25 @@ def read_evidence(context: Context, model_id: str) -> Evidence:
         return dict(arrays)
 
 
-def _write_evidence(context: Context, model_id: str, evidence: Evidence) -> None:
-    # A zip file is written with seeks, which a remote store's files do not allow.
-    np.savez(packed := io.BytesIO(), allow_pickle=False, **evidence)
-    with context.artifacts.write(_evidence_key(model_id)) as file:
-        file.write(packed.getbuffer())
+def _write_files(context: Context, model_id: str, outcome: Outcome) -> int:
+    """Side by side, since each mostly waits for the disk. Gives the model file's size."""
+
+    def write_model() -> int:
+        with context.artifacts.write(model_key(model_id)) as file:
+            outcome.model.save(file)
+            return file.tell()
+
+    def write_evidence() -> None:
+        # A zip file is written with seeks, which a remote store's files do not allow.
+        np.savez(packed := io.BytesIO(), allow_pickle=False, **outcome.evidence)
+        with context.artifacts.write(_evidence_key(model_id)) as file:
+            file.write(packed.getbuffer())
+
+    with ThreadPoolExecutor(2, thread_name_prefix="writer") as pool:
+        n_bytes, evidence = pool.submit(write_model), pool.submit(write_evidence)
+        keep_drift_reference(context, model_id, outcome.model, outcome.matrix)
+        evidence.result()
+        return n_bytes.result()
 
 
 def run_training(attempt: Attempt) -> Finished:
@@ -95,11 +110,7 @@ def run_training(attempt: Attempt) -> Finished:
         _workbench_on(context, dataset, plan, attempt.n_threads), attempt.runner, attempt.report
     )
     model_id = new_id("model")
-    with context.artifacts.write(model_key(model_id)) as file:
-        outcome.model.save(file)
-        n_bytes = file.tell()
-    _write_evidence(context, model_id, outcome.evidence)
-    keep_drift_reference(context, model_id, outcome.model, outcome.matrix)
+    n_bytes = _write_files(context, model_id, outcome)
     row = ModelRow(
         id=model_id,
         name=plan.model_name,
