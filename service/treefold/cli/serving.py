@@ -2,7 +2,6 @@
 
 import gc
 import socket
-import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -12,9 +11,6 @@ from treefold.api.app import create_app
 from treefold.api.watching import JobWatcher
 from treefold.dashboard import add_dashboard
 from treefold.operations.context import Context
-
-# While another thread computes, the event loop waits this long each time it needs the interpreter.
-_SWITCH_SECONDS = 0.0005
 
 
 def build_application(context: Context) -> FastAPI:
@@ -41,7 +37,6 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()  # A full collection would otherwise stall requests to walk every module.
         self._on_ready()
 

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer
 
+from treefold.schemas.batches import BatchPlan, BatchResult
 from treefold.schemas.common import Notice, Paging, Request, Response
+from treefold.schemas.reports import EvaluationPlan, EvaluationResult
 from treefold.schemas.training import Plan, TrainingResult
 
 JobKind = Literal["search", "training", "evaluation", "batch"]
@@ -13,10 +15,10 @@ JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 LIVE_STATES = ("queued", "running")
 
 # Both stay plain mappings, as they were stored; the other types are there for the OpenAPI document.
-JobPlan = Annotated[dict[str, Any], PlainSerializer(dict, return_type=Plan | dict[str, Any])]
-JobResult = Annotated[
-    dict[str, Any], PlainSerializer(dict, return_type=TrainingResult | dict[str, Any])
-]
+_PLANS = Plan | EvaluationPlan | BatchPlan | dict[str, Any]
+_RESULTS = TrainingResult | EvaluationResult | BatchResult | dict[str, Any]
+JobPlan = Annotated[dict[str, Any], PlainSerializer(dict, return_type=_PLANS)]
+JobResult = Annotated[dict[str, Any], PlainSerializer(dict, return_type=_RESULTS)]
 
 
 class Progress(Response):
@@ -40,7 +42,10 @@ class Job(Response):
     dataset_id: str
     model_id: str | None
     plan: JobPlan = Field(description="The request with every default filled in.")
-    result: JobResult | None = Field(description="Its shape depends on the job's kind.")
+    result: JobResult | None = Field(
+        description="Once it has succeeded: a TrainingResult for a search or a training, an "
+        "EvaluationResult or a BatchResult."
+    )
     warnings: list[Notice]
     error: JobError | None
     created_at: datetime
