@@ -40,6 +40,18 @@ def test_concurrent_retries_make_one_job(locked, once, training):
     assert sum("idempotent-replayed" in each.headers for each in answers) == 7
 
 
+def test_every_kind_of_job_is_made_once(service):
+    dataset = service.upload(TABLE)
+    model_id = service.train(dataset, target="churn", algorithm="cart")["model_id"]
+    for route in ("batches", "evaluations", "retrain"):
+        url, headers = f"/v1/models/{model_id}/{route}", {"Idempotency-Key": str(uuid4())}
+        first, again = (
+            service.http.post(url, json={"dataset_id": dataset["id"]}, headers=headers)
+            for _ in range(2)
+        )
+        assert (again.status_code, again.json()["id"]) == (202, first.json()["id"])
+
+
 def test_the_loser_of_a_race_commits_nothing(locked):
     ticket = receipts.Ticket("", str(uuid4()), lambda: "same")
     with receipts.holding(ticket):

@@ -16,6 +16,7 @@ CONFIG = """
 datasets.values = ["{dataset_id}"]
 jobs.values = ["{id}"]
 models.values = ["iris", "{model_id}"]
+nodes.values = [0, 1, 2]
 targets.values = ["species", "petal_width"]
 
 [[operations]]
@@ -26,6 +27,7 @@ exclude-method = "DELETE"
 "path.dataset_id" = {{ dictionary = "datasets", probability = 0.8 }}
 "path.job_id" = {{ dictionary = "jobs", probability = 0.8 }}
 "path.ref" = {{ dictionary = "models", probability = 0.8 }}
+"path.node" = {{ dictionary = "nodes", probability = 0.8 }}
 "body.dataset_id" = {{ dictionary = "datasets", probability = 0.8 }}
 "body.target" = {{ dictionary = "targets", probability = 0.8 }}
 """

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from treefold.api.problems import DOCUMENTED
 from treefold.api.scopes import scope_needed
 
 _BEARER = {"type": "http", "scheme": "bearer", "description": "Needed once a key has been made."}
@@ -25,6 +26,9 @@ def describe_middleware(app: FastAPI) -> None:
         document["components"]["securitySchemes"] = {"key": _BEARER}
         for path, operations in document["paths"].items():
             for method, operation in operations.items():
+                # A route may have errors of its own shape, but the gate's are always problems.
+                for status, problem in DOCUMENTED.items():
+                    operation["responses"][status]["content"] |= problem["content"]
                 needed = scope_needed(method.upper(), path)
                 if needed != "none":
                     operation["security"] = [{"key": [needed]}]
