@@ -1,6 +1,6 @@
 """Why a model answers as it does, and what its trees look like."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -58,7 +58,7 @@ class ExplanationRequest(Request):
         }
     )
 
-    rows: list[dict[str, Label | None]] = Field(min_length=1)
+    rows: list[dict[str, Any]] = Field(min_length=1, description="As for a prediction.")
 
 
 class Explanations(Response):

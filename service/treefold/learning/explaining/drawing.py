@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from treefold.learning.explaining.texts import footnote, outcomes, printable, shares_rows
+from treefold.learning.explaining.texts import ROOT_CAPTION, footnote, outcomes, printable, shares_rows
 from treefold.schemas.explanations import TreeNode, TreeView
 
 _CELL, _LINE, _PADDING, _BAR = 7.3, 16, 8, 5
@@ -88,7 +88,7 @@ def _cells(text: str) -> int:
 
 
 def _card(view: TreeView, node: TreeNode) -> _Card:
-    test, results = node.condition.text if node.condition else "All rows", outcomes(view, node)
+    test, results = node.condition.text if node.condition else ROOT_CAPTION, outcomes(view, node)
     parts = [("test", test), *(("outcome", each) for each in results[:_MAX_TARGETS])]
     lines = [
         (kind, line)
@@ -162,6 +162,9 @@ def _draw_key(view: TreeView) -> tuple[list[str], float, float]:
     y += _LINE + 2 if shapes else 0
     missing = "Missing values take every branch" if shares_rows(view) else "● takes missing values"
     note = f"{missing}; n is the training weight"
+    if len(view.targets) == 1 and not shapes:
+        is_regression = view.nodes[0].probabilities is None
+        note += "; bars compare the values" if is_regression else "; bars show the probability"
     shapes.append(_draw_text("note", note, _MARGIN, y))
     return shapes, max(x, _MARGIN + _cells(note) * _CELL), y
 

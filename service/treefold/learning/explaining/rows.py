@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from treefold.learning.explaining import wording
 from treefold.learning.explaining.member import Member
 from treefold.learning.explaining.shapes import amounts, answers
 from treefold.learning.model import Model
-from treefold.schemas.common import Label
 from treefold.schemas.explanations import DecisionPath, Explanations, Step
 
 MAX_ROWS = 1_000
@@ -21,7 +21,7 @@ MAX_ROWS = 1_000
 MAX_VISITS = 4_000_000_000
 MAX_NUMBERS = 1_000_000
 
-Row = Mapping[str, Label | None]
+Row = Mapping[str, Any]
 
 
 def row_limit(model: Model) -> int:

@@ -7,7 +7,10 @@ from typing import Any
 from treefold.learning.explaining.wording import spell
 from treefold.schemas.explanations import Condition, TreeNode, TreeView
 
+ROOT_CAPTION = "All rows"
 _DOT_LINE = 32
+
+_Tests = dict[tuple[str, str, str], str]  # By feature, part and operator.
 
 
 def printable(text: str) -> str:
@@ -65,25 +68,23 @@ def to_rules(view: TreeView) -> str:
 
 
 def to_dot(view: TreeView) -> str:
-    lines = [
-        "digraph tree {",
-        '  node [shape=box, style=rounded, fontname="Helvetica"];',
-        '  edge [fontname="Helvetica"];',
-    ]
+    """Conditions head the boxes that they lead to, since Graphviz lets edge labels collide."""
+    lines = ["digraph tree {", '  node [shape=box, style=rounded, fontname="Helvetica"];']
     for node in view.nodes:
-        label = _dot_label([*outcomes(view, node), footnote(node)])
+        test = printable(with_missing(node.condition)) if node.condition else ROOT_CAPTION
+        label = _dot_label([*textwrap.wrap(test, _DOT_LINE), *outcomes(view, node), footnote(node)])
         style = ', style="rounded,dashed"' if node.n_hidden else ""
         lines.append(f"  {node.id} [label={label}{style}];")
-        if node.condition and node is not view.nodes[0]:
-            words = textwrap.wrap(printable(with_missing(node.condition)), _DOT_LINE)
-            lines.append(f"  {node.parent} -> {node.id} [label={_dot_label(words)}];")
+        lines += [f"  {node.id} -> {child};" for child in node.children]
     return "\n".join([*lines, "}\n"])
 
 
-def _tightest(above: dict[object, str], *added: Condition | None) -> dict[object, str]:
-    """A test implies the earlier ones of its kind, so only the last of each is kept."""
+def _tightest(above: _Tests, *added: Condition | None) -> _Tests:
+    """Add conditions, each in place of the earlier ones that it implies."""
     tests = dict(above)
     for each in filter(None, added):
+        if each.operator == "missing":
+            tests = {key: text for key, text in tests.items() if key[0] != each.feature}
         text = with_missing(each)
         tests[each.feature, each.part, each.operator] = text if text == each.text else f"({text})"
     return tests

@@ -4,10 +4,11 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from treefold.learning.exporting.graph import ML_DOMAIN, Graph
+from treefold.tables.dates import DAY
 from treefold.tables.encoding import Encoding, MatrixColumn
 from treefold.tables.features import Feature
+from treefold.tables.words import SHORT_TRUTHS
 
-_DAY = 86_400.0
 _DAYS_IN_400_YEARS = 146_097.0
 _DAYS_FROM_MARCH_OF_YEAR_0_TO_1970 = 719_468.0
 _WEEKDAY_OF_1970 = 3.0
@@ -28,10 +29,13 @@ def _column(graph: Graph, column: MatrixColumn) -> str:
     if feature.categories is not None:
         return _codes(graph, feature)
     if part == "value":
-        return feature.name
+        numbers = feature.name
+        for mark in feature.missing_numbers if feature.type == "number" else ():
+            numbers = graph.apply("Where", graph.apply("Equal", numbers, float(mark)), np.nan, numbers)
+        return numbers
     if part == "hour":
         return _remainder(graph, _quotient(graph, feature.name, 3600.0), 24.0)
-    days = _quotient(graph, feature.name, _DAY)
+    days = _quotient(graph, feature.name, float(DAY))
     if part == "weekday":
         return _remainder(graph, graph.apply("Add", days, _WEEKDAY_OF_1970), 7.0)
     return _month(graph, days)
@@ -39,14 +43,13 @@ def _column(graph: Graph, column: MatrixColumn) -> str:
 
 def _codes(graph: Graph, feature: Feature) -> str:
     """ONNX matches text exactly, so list the usual spellings that the service takes for a label."""
-    codes: dict[str, float] = {}
-    for label in feature.categories or ():
-        text = str(label)
-        for spelling in (text, text.removesuffix(".0"), f"{text}.0", text.lower(), text.upper()):
-            for padded in (spelling, f" {spelling}"):
-                if (code := feature.encode_value(padded)) >= 0:
-                    codes[padded] = code
-    codes.setdefault("", np.nan)
+    texts = [*map(str, feature.categories or ()), *SHORT_TRUTHS]
+    codes = {"": np.nan}
+    for text in texts:
+        spellings = (text, text.lower(), text.upper(), text.title(), text.removesuffix(".0"), f"{text}.0")
+        for spelling in dict.fromkeys(spellings):
+            if (code := feature.encode_value(spelling)) >= 0:
+                codes[spelling] = codes[f" {spelling}"] = code
     return graph.apply(
         "LabelEncoder",
         feature.name,
