@@ -82,4 +82,7 @@ def _pass_down(
     share = weight[child] / weight_of_branches(node, weight)
     for row in range(len(values)):
         branch = branch_taken(node, values[row])
-        shares[row] *= share if branch == EVERY_BRANCH else float(node.child + branch == child)
+        if branch == EVERY_BRANCH:
+            shares[row] *= share
+        elif node.child + branch != child:
+            shares[row] = 0.0
