@@ -26,7 +26,9 @@ MODELS = [
 
 
 def measure(service: Service, name: str, case: Case, algorithm: str, peer: Any) -> Iterator[Line]:
-    job = service.train(service.upload(case.frame), target=case.target, algorithm=algorithm, holdout=None)
+    job = service.train(
+        service.upload(case.frame), target=case.target, algorithm=algorithm, holdout=None
+    )
     url, work = f"/v1/models/{job['model_id']}", f"{name}, {algorithm}"
     matrix = case.ordinal()
     explainer = shap.TreeExplainer(peer.fit(matrix, case.answers))
@@ -56,4 +58,6 @@ def measure(service: Service, name: str, case: Case, algorithm: str, peer: Any) 
 def run(data: Path) -> Iterator[Line]:
     with running_service() as service:
         for name, algorithm, make_peer in MODELS:
-            yield from measure(service, name, CASES[name](data), algorithm, make_peer(random_state=0))
+            yield from measure(
+                service, name, CASES[name](data), algorithm, make_peer(random_state=0)
+            )

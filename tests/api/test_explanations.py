@@ -48,7 +48,11 @@ def explain(service, model, rows):
 
 
 def flat(amounts):
-    return [x for each in amounts.values() for x in flat(each)] if isinstance(amounts, dict) else [amounts]
+    return (
+        [x for each in amounts.values() for x in flat(each)]
+        if isinstance(amounts, dict)
+        else [amounts]
+    )
 
 
 def meets(condition, value):
@@ -95,7 +99,12 @@ def test_contributions_add_up_to_the_prediction(service, algorithm, target, para
 
 @pytest.mark.parametrize(
     ("algorithm", "params"),
-    [("cart", {}), ("id3", {}), ("extra_trees", {"n_estimators": 1}), ("id3", {"pruning": "reduced_error"})],
+    [
+        ("cart", {}),
+        ("id3", {}),
+        ("extra_trees", {"n_estimators": 1}),
+        ("id3", {"pruning": "reduced_error"}),
+    ],
 )
 def test_the_trees_conditions_lead_each_row_along_its_path(service, train, algorithm, params):
     model, table = train(algorithm, **params), visits()
@@ -111,7 +120,9 @@ def test_the_trees_conditions_lead_each_row_along_its_path(service, train, algor
             if step["operator"] == "missing" and value is not None:
                 value = None  # Only the held-out rows have this category.
             assert meets(step, value)
-            [node] = [nodes[each] for each in node["children"] if meets(nodes[each]["condition"], value)]
+            [node] = [
+                nodes[each] for each in node["children"] if meets(nodes[each]["condition"], value)
+            ]
         assert (node["id"], node["children"]) == (path["node"], [])
         assert node["probabilities"] == pytest.approx(shares)
     assert nodes[0]["probabilities"] == pytest.approx(answer["base_value"])
@@ -158,13 +169,17 @@ def test_too_many_or_bad_rows_are_refused(service, train):
         ("c45", "churn", {"pruning": None}),
     ],
 )
-def test_a_nodes_table_holds_the_split_that_the_tree_made(service, train, algorithm, target, params):
+def test_a_nodes_table_holds_the_split_that_the_tree_made(
+    service, train, algorithm, target, params
+):
     model = train(algorithm, target, **params)
     nodes = service.get(f"/v1/models/{model}/tree", max_depth=4)["nodes"]
     inner = [node for node in nodes if node["children"]]
     for node in (inner[0], inner[2], inner[-1]):
         table = service.get(f"/v1/models/{model}/tree/nodes/{node['id']}/splits")
-        assert (table["weight"], table["impurity"]) == pytest.approx((node["weight"], node["impurity"]))
+        assert (table["weight"], table["impurity"]) == pytest.approx(
+            (node["weight"], node["impurity"])
+        )
         assert sorted(split["feature"] for split in table["splits"]) == sorted(FEATURES)
         [chosen] = [split for split in table["splits"] if split["chosen"]]
         children = [nodes[child] for child in node["children"]]

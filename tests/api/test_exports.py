@@ -20,7 +20,9 @@ def run_onnx(service, model, rows):
         if each.type == "tensor(string)":
             column = np.array(["" if value is None else str(value) for value in values], object)
         elif each.name == "seen":
-            column = np.array([pd.Timestamp(value).timestamp() if value else np.nan for value in values])
+            column = np.array(
+                [pd.Timestamp(value).timestamp() if value else np.nan for value in values]
+            )
         else:
             column = np.array(values, np.float64)
         feed[each.name] = column[:, None]
@@ -30,28 +32,55 @@ def run_onnx(service, model, rows):
 
 @pytest.mark.parametrize(
     ("algorithm", "target"),
-    [("id3", "churn"), ("random_forest", "churn"), ("voting_forest", "churn"), ("extra_trees", "spend")],
+    [
+        ("id3", "churn"),
+        ("random_forest", "churn"),
+        ("voting_forest", "churn"),
+        ("extra_trees", "spend"),
+    ],
 )
 def test_onnx_runtime_answers_as_the_service_does(service, algorithm, target):
-    job = service.train(service.upload(visits()), target=target, features=FEATURES, algorithm=algorithm)
+    job = service.train(
+        service.upload(visits()), target=target, features=FEATURES, algorithm=algorithm
+    )
     rows = rows_of(visits(700))
-    expected, found = service.predict(job["model_id"], rows), run_onnx(service, job["model_id"], rows)
+    expected, found = (
+        service.predict(job["model_id"], rows),
+        run_onnx(service, job["model_id"], rows),
+    )
     assert found["prediction"].tolist() == expected["predictions"]
     if target == "churn":
-        assert found["probabilities"].tolist() == [list(row.values()) for row in expected["probabilities"]]
+        assert found["probabilities"].tolist() == [
+            list(row.values()) for row in expected["probabilities"]
+        ]
 
 
 def test_onnx_reads_a_files_own_marks_and_the_usual_spellings(service):
     table = pd.DataFrame(
-        [(size, grade, flag, town) for size in (-999, 1, 5) for grade in (1, 2) for flag in ("Yes", "No") for town in ("Oslo", "Bern")],
+        [
+            (size, grade, flag, town)
+            for size in (-999, 1, 5)
+            for grade in (1, 2)
+            for flag in ("Yes", "No")
+            for town in ("Oslo", "Bern")
+        ],
         columns=["size", "grade", "flag", "town"],
     )
     table["y"] = np.where(table["size"] < 0, 100, table["size"]) + table.index % 8 / 10
     table["z"] = -table["y"]
     request = {"target": ["y", "z"], "algorithm": "cart", "categorical": ["grade"], "holdout": None}
     model = service.train(service.upload(table, missing="-999"), **request)["model_id"]
-    spellings = [(1, "Yes", "Oslo"), ("2.0", "no", " Bern"), (2.0, True, "OSLO"), ("1", "false", "bern")]
-    rows = [dict(zip(table, (size, *rest), strict=False)) for size in (-999, -5, 5) for rest in spellings]
+    spellings = [
+        (1, "Yes", "Oslo"),
+        ("2.0", "no", " Bern"),
+        (2.0, True, "OSLO"),
+        ("1", "false", "bern"),
+    ]
+    rows = [
+        dict(zip(table, (size, *rest), strict=False))
+        for size in (-999, -5, 5)
+        for rest in spellings
+    ]
     found, expected = run_onnx(service, model, rows), service.predict(model, rows)["predictions"]
     assert len({row["y"] for row in expected}) == len(rows)
     assert {name: values.tolist() for name, values in found.items()} == {
@@ -60,7 +89,12 @@ def test_onnx_reads_a_files_own_marks_and_the_usual_spellings(service):
 
 
 def test_c45_downloads_as_joblib_but_not_as_onnx(service):
-    request = {"target": "churn", "features": FEATURES, "algorithm": "c45", "model_name": "exported"}
+    request = {
+        "target": "churn",
+        "features": FEATURES,
+        "algorithm": "c45",
+        "model_name": "exported",
+    }
     model_id = service.train(service.upload(visits()), **request)["model_id"]
     refusal = download(service, "exported", "onnx")
     assert (refusal.status_code, refusal.json()["code"]) == (422, "not_exportable")

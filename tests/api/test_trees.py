@@ -23,7 +23,9 @@ def forest(service):
 @pytest.fixture(scope="module")
 def awkward(service):
     table = pd.DataFrame({"a<b": AWKWARD * 5, "&y": ["</svg>", "no", "no", "no"] * 5})
-    return service.train(service.upload(table), target="&y", algorithm="id3", holdout=None)["model_id"]
+    return service.train(service.upload(table), target="&y", algorithm="id3", holdout=None)[
+        "model_id"
+    ]
 
 
 def text_of(service, model, media_type, **options):
@@ -36,11 +38,17 @@ def test_any_part_of_any_member_agrees_with_the_whole(service, forest):
     url = f"/v1/models/{forest}/tree"
     whole = service.get(url, member=2, max_depth=500)
     nodes = whole["nodes"]
-    assert (len(nodes), nodes[-1]["depth"], whole["n_members"]) == (whole["n_nodes"], whole["depth"], 3)
+    assert (len(nodes), nodes[-1]["depth"], whole["n_members"]) == (
+        whole["n_nodes"],
+        whole["depth"],
+        3,
+    )
     assert nodes != service.get(url, max_depth=500)["nodes"]
     for node in nodes:
         if children := [nodes[child] for child in node["children"]]:
-            values, weights = zip(*((each["prediction"], each["weight"]) for each in children), strict=True)
+            values, weights = zip(
+                *((each["prediction"], each["weight"]) for each in children), strict=True
+            )
             assert node["prediction"] == pytest.approx(np.average(values, weights=weights))
 
     part = service.get(url, member=2, node=4, max_depth=2)
@@ -62,7 +70,9 @@ def test_a_large_tree_is_drawn_to_a_depth_that_reads_well(service, forest):
 def test_rules_keep_only_the_tightest_conditions(service):
     table = pd.DataFrame({"x": [1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4]})
     table["y"] = table["x"].map({1: "a", 2: "b", 3: "c", 4: "d"})
-    model = service.train(service.upload(table), target="y", algorithm="cart", holdout=None)["model_id"]
+    model = service.train(service.upload(table), target="y", algorithm="cart", holdout=None)[
+        "model_id"
+    ]
     assert text_of(service, model, "text/plain", format="rules").splitlines() == [
         "IF x <= 1.5 THEN y = a (100.0%)  [node 5, n = 1]",
         "IF x <= 2.5 AND x > 1.5 THEN y = b (100.0%)  [node 6, n = 2]",
@@ -76,7 +86,9 @@ def test_rules_keep_only_the_tightest_conditions(service):
 
 def check_labels(svg):
     texts = [each.text for each in ElementTree.fromstring(svg).iter(f"{SVG}text")]
-    assert {f"a<b = {label}" for label in SHOWN} <= {text.removesuffix(" or missing") for text in texts}
+    assert {f"a<b = {label}" for label in SHOWN} <= {
+        text.removesuffix(" or missing") for text in texts
+    }
     assert "&y = </svg> (100.0%)" in texts
 
 
@@ -134,11 +146,15 @@ def test_in_a_browser_nothing_overlaps_or_spills(service, forest, awkward):
         for model in (forest, awkward):
             page.goto(f"{service.url}/v1/models/{model}/tree?format=svg&max_depth=12")
             cards = [np.array(boxes) for boxes in page.evaluate(MEASURE_CARDS)]
-            size = page.evaluate("['width', 'height'].map(n => +document.rootElement.getAttribute(n))")
+            size = page.evaluate(
+                "['width', 'height'].map(n => +document.rootElement.getAttribute(n))"
+            )
             assert len(cards) >= 5
             for card, *lines in cards:
                 assert (card[:2] >= 0).all() and (card[2:] <= size).all()
-                assert all((card[:2] < line[:2]).all() and (line[2:] < card[2:]).all() for line in lines)
+                assert all(
+                    (card[:2] < line[:2]).all() and (line[2:] < card[2:]).all() for line in lines
+                )
             for (one, *_), (other, *_) in combinations(cards, 2):
                 assert (one[2:] < other[:2]).any() or (other[2:] < one[:2]).any()
         ground = "getComputedStyle(document.querySelector('.ground')).fill"

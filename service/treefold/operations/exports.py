@@ -1,7 +1,7 @@
 """A model as a file to take away."""
 
 import threading
-from io import BytesIO
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from treefold.operations.context import Context
@@ -26,5 +26,9 @@ def export_model(context: Context, ref: str, file_format: ExportFormat) -> Expor
         from treefold.learning.exporting.onnx_model import to_onnx
 
         with _converting:
-            file = BytesIO(to_onnx(open_model(context, details.id)[1]))
+            content = to_onnx(open_model(context, details.id)[1])
+            # On disk, so that slow downloads hold no memory.
+            file = TemporaryFile(dir=context.scratch_dir)  # noqa: SIM115
+            file.write(content)
+            file.seek(0)
     return Export(details.id, f"{details.name}-{details.version}.{file_format}", file)

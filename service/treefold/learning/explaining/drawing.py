@@ -12,7 +12,13 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from treefold.learning.explaining.texts import ROOT_CAPTION, footnote, outcomes, printable, shares_rows
+from treefold.learning.explaining.texts import (
+    ROOT_CAPTION,
+    footnote,
+    outcomes,
+    printable,
+    shares_rows,
+)
 from treefold.schemas.explanations import TreeNode, TreeView
 
 _CELL, _LINE, _PADDING, _BAR = 7.3, 16, 8, 5

@@ -31,7 +31,9 @@ def _column(graph: Graph, column: MatrixColumn) -> str:
     if part == "value":
         numbers = feature.name
         for mark in feature.missing_numbers if feature.type == "number" else ():
-            numbers = graph.apply("Where", graph.apply("Equal", numbers, float(mark)), np.nan, numbers)
+            numbers = graph.apply(
+                "Where", graph.apply("Equal", numbers, float(mark)), np.nan, numbers
+            )
         return numbers
     if part == "hour":
         return _remainder(graph, _quotient(graph, feature.name, 3600.0), 24.0)
@@ -46,7 +48,14 @@ def _codes(graph: Graph, feature: Feature) -> str:
     texts = [*map(str, feature.categories or ()), *SHORT_TRUTHS]
     codes = {"": np.nan}
     for text in texts:
-        spellings = (text, text.lower(), text.upper(), text.title(), text.removesuffix(".0"), f"{text}.0")
+        spellings = (
+            text,
+            text.lower(),
+            text.upper(),
+            text.title(),
+            text.removesuffix(".0"),
+            f"{text}.0",
+        )
         for spelling in dict.fromkeys(spellings):
             if (code := feature.encode_value(spelling)) >= 0:
                 codes[spelling] = codes[f" {spelling}"] = code
