@@ -100,9 +100,10 @@ def test_c45_downloads_as_joblib_but_not_as_onnx(service):
     assert (refusal.status_code, refusal.json()["code"]) == (422, "not_exportable")
     assert "missing value" in refusal.json()["detail"]
 
-    response, rows = download(service, "exported@1", "joblib"), rows_of(visits())
+    response, rows = download(service, "exported@1", "joblib"), rows_of(visits(40))[:-1]
     assert response.headers["content-disposition"] == 'attachment; filename="exported-1.joblib"'
     assert response.headers["treefold-model-id"] == model_id
     model = load_model(io.BytesIO(response.content))
-    [answers] = model.answers(model.forest.predict(model.encoding.encode_rows(rows).matrix))
-    assert answers == service.predict(model_id, rows)["predictions"]
+    assert (
+        model.predict(pd.DataFrame(rows)).tolist() == service.predict(model_id, rows)["predictions"]
+    )

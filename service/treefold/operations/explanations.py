@@ -10,7 +10,7 @@ from treefold.learning.explaining.rows import Row, explain_rows
 from treefold.learning.explaining.splits import score_splits
 from treefold.learning.explaining.texts import to_dot, to_rules
 from treefold.learning.explaining.views import view_tree
-from treefold.learning.grids import make_recipe
+from treefold.learning.grids import recipe_for
 from treefold.operations.context import Context
 from treefold.operations.models import get_model, open_model
 from treefold.operations.training import open_workbench
@@ -64,8 +64,7 @@ def get_node_splits(context: Context, ref: str, node: int) -> NodeSplits:
             f"Scoring splits needs the model's training rows, and dataset {plan.dataset_id} has "
             "been deleted. Upload it again and retrain the model.",
         ) from None
-    params = plan.params | details.result["best_params"]
-    recipe = make_recipe(plan.algorithm, plan.task, params, bench.outputs)
+    recipe = recipe_for(plan, details.result["best_params"], bench.outputs)
     is_refitted = plan.refit_on_all and len(bench.split.train) < len(bench.rows)
     fitting = bench.everything if is_refitted else bench.training
     return score_splits(model_id, model, node, fitting.problem, recipe, plan.seed)

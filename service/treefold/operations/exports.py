@@ -4,6 +4,7 @@ import threading
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
+from treefold.errors import NotFound
 from treefold.operations.context import Context
 from treefold.operations.models import get_model, model_key, open_model
 from treefold.schemas.exports import ExportFormat
@@ -21,7 +22,10 @@ class Export(NamedTuple):
 def export_model(context: Context, ref: str, file_format: ExportFormat) -> Export:
     details = get_model(context, ref)
     if file_format == "joblib":
-        file = context.artifacts.open(model_key(details.id))
+        try:
+            file = context.artifacts.open(model_key(details.id))
+        except FileNotFoundError:
+            raise NotFound("model_not_found", f"Model {ref!r} has just been deleted.") from None
     else:
         from treefold.learning.exporting.onnx_model import to_onnx
 

@@ -12,11 +12,10 @@ from treefold.schemas.explanations import Amounts, Answer
 def amounts(model: Model, values: np.ndarray) -> list[Amounts]:
     """One for each line of `values` (n, n_slots)."""
     by_target: list[list[Any]] = []
-    for output, part in zip(model.outputs, model.by_target(values), strict=True):
-        if output.categories is None:
+    for keys, part in zip(model.label_keys, model.by_target(values), strict=True):
+        if model.is_regression:
             by_target.append(part[:, 0].tolist())
         else:
-            keys = list(map(str, output.categories))
             by_target.append([dict(zip(keys, line, strict=True)) for line in part.tolist()])
     return _by_line(model, by_target)
 
