@@ -33,7 +33,7 @@ def measure(service: Service, name: str, case: Case, algorithm: str, peer: Any) 
     matrix = case.ordinal()
     explainer = shap.TreeExplainer(peer.fit(matrix, case.answers))
     n_nodes = sum(each.tree_.node_count for each in getattr(peer, "estimators_", [peer]))
-    notes = f"{job['result']['size']['n_nodes']:,} nodes against {n_nodes:,}"
+    notes = f"HTTP against a call; {job['result']['size']['n_nodes']:,} nodes against {n_nodes:,}"
 
     def call(method: str, path: str, **options: Any) -> None:
         service.http.request(method, url + path, **options).raise_for_status()
