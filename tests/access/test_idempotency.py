@@ -54,10 +54,10 @@ def test_every_kind_of_job_is_made_once(service):
 
 def test_the_loser_of_a_race_commits_nothing(locked):
     ticket = receipts.Ticket("", str(uuid4()), lambda: "same")
-    with receipts.holding(ticket):
-        first = create_key(locked.context, KeyRequest(scopes=["read"]))
-        with pytest.raises(receipts.AlreadyCreated):
-            create_key(locked.context, KeyRequest(scopes=["read"]))
+    context = receipts.TicketedContext(locked.context, ticket)
+    first = create_key(context, KeyRequest(scopes=["read"]))
+    with pytest.raises(receipts.AlreadyCreated):
+        create_key(context, KeyRequest(scopes=["read"]))
     assert list_keys(locked.context, Paging()).items[0].id == first.id
 
 

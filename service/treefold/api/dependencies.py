@@ -9,7 +9,8 @@ from treefold.schemas.common import Paging
 
 
 async def _context(request: Request) -> Context:
-    context: Context = request.app.state.context
+    """A request with an Idempotency-Key has one of its own."""
+    context: Context = request.scope["state"].get("context") or request.app.state.context
     return context
 
 

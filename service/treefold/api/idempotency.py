@@ -42,9 +42,9 @@ class Idempotency:
             body = (
                 fingerprint.receive if is_upload else await _read_ahead(scope, fingerprint.receive)
             )
+            scope["state"]["context"] = receipts.TicketedContext(self._context, ticket)
             try:
-                with receipts.holding(ticket):
-                    await self._app(scope, body, send)
+                await self._app(scope, body, send)
                 return
             except receipts.AlreadyCreated:
                 receipt = await run_in_threadpool(receipts.find_receipt, self._context, ticket)

@@ -1,25 +1,26 @@
 """Create a thing once, however often its request is sent.
 
-While a Ticket is held, whichever operation inserts a dataset, a job or a key also inserts a receipt,
+Given a TicketedContext, an operation that inserts a dataset, a job or a key also inserts a receipt,
 in the same transaction. So a crash leaves both or neither, and of two concurrent tries one commits.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, event, insert
+from sqlalchemy import Connection, delete, event, insert, inspect
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, InvalidInput, NotFound
-from treefold.operations.context import Context
+from treefold.operations.context import Context, Part
 from treefold.operations.datasets import get_dataset
 from treefold.operations.jobs import get_job
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job
 from treefold.store.access_rows import ApiKeyRow, ReceiptRow
+from treefold.store.database import Database
 from treefold.store.rows import DatasetRow, JobRow, now
 
 LIFETIME = timedelta(hours=24)
@@ -35,27 +36,38 @@ class AlreadyCreated(Exception):
     """Another try has committed first. This one's transaction is rolled back."""
 
 
-_held: ContextVar[list[Ticket] | None] = ContextVar("ticket", default=None)
+class TicketedContext(Context):
+    """Shares everything with `context`, but its transactions carry the ticket, on any thread."""
+
+    def __init__(self, context: Context, ticket: Ticket) -> None:
+        vars(self).update(vars(context))
+        self.database = _TicketedDatabase(context.database, ticket)
+        self._plain = context
+
+    def part(self, make: Callable[[Context], Part]) -> Part:
+        return self._plain.part(
+            make
+        )  # Parts outlive the request, so they must not hold its ticket.
 
 
-@contextmanager
-def holding(ticket: Ticket) -> Iterator[None]:
-    hand = [ticket]
-    token = _held.set(hand)
-    try:
-        yield
-    finally:
-        hand.clear()  # A connection's next request can inherit a copy of this context.
-        _held.reset(token)
+class _TicketedDatabase(Database):
+    def __init__(self, database: Database, ticket: Ticket) -> None:
+        vars(self).update(vars(database))
+        self._ticket = ticket
+
+    @contextmanager
+    def begin(self, durable: bool = True) -> Iterator[Session]:
+        with super().begin(durable) as db:
+            db.info["ticket"] = self._ticket
+            yield db
 
 
 @event.listens_for(DatasetRow, "after_insert")
 @event.listens_for(JobRow, "after_insert")
 @event.listens_for(ApiKeyRow, "after_insert")
 def _write_receipt(mapper: Any, connection: Connection, row: Any) -> None:
-    if not (hand := _held.get()):
+    if (ticket := inspect(row).session.info.get("ticket")) is None:
         return
-    ticket = hand[0]
     connection.execute(delete(ReceiptRow).where(ReceiptRow.expires_at <= now()))
     receipt = insert(ReceiptRow).values(
         caller=ticket.caller,
