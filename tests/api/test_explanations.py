@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,6 +148,18 @@ def test_a_c45_path_ends_where_the_row_is_shared(service, train):
     [step] = path["steps"]
     assert path["node"] == 0
     assert step["text"] == f"{step['feature']} is missing, so every branch counts by its weight"
+
+
+def test_text_cut_in_the_middle_of_a_character_is_an_unseen_category(service):
+    request = {"target": "churn", "features": ["plan"], "algorithm": "id3"}
+    model = service.train(service.upload(customers()), **request)["model_id"]
+    body, headers = (
+        json.dumps({"rows": [{"plan": "pro\ud83d"}]}),
+        {"content-type": "application/json"},
+    )
+    response = service.http.post(f"/v1/models/{model}/explain", content=body, headers=headers)
+    [step] = response.json()["paths"][0]["steps"]
+    assert (step["text"], step["value"]) == ("plan is missing", "pro?")
 
 
 def test_too_many_or_bad_rows_are_refused(service, train):

@@ -67,5 +67,10 @@ def _trace(tree: Member, row: Row, is_missing: np.ndarray, end: int) -> Decision
         shared = wording.missing(tree.column(end), 1)
         shared.text += ", so every branch counts by its weight"
         met.append((end, shared))
-    steps = [Step(node=node, value=row[each.feature], **vars(each)) for node, each in met]
+    steps = [Step(node=node, value=_echo(row[each.feature]), **vars(each)) for node, each in met]
     return DecisionPath(steps=steps, node=end)
+
+
+def _echo(value: Any) -> Any:
+    """JSON can carry half of a surrogate pair in, but UTF-8 cannot carry it out."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
