@@ -18,6 +18,7 @@ from treefold.schemas.common import Page, Paging
 from treefold.schemas.datasets import Dataset, DatasetFilter, DatasetSummary, UploadOptions
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.database import page_of
+from treefold.store.outages import disk_outages
 from treefold.store.rows import DatasetRow, JobRow, new_id
 from treefold.tables import stored
 from treefold.tables.cells import clean_name
@@ -35,7 +36,7 @@ def create_dataset(
     """The files are stored first, so a dataset that is listed can always be read."""
     dataset_id = new_id("ds")
     try:
-        with TemporaryDirectory(dir=context.scratch_dir) as folder:
+        with disk_outages(), TemporaryDirectory(dir=context.scratch_dir) as folder:
             converted = context.part(Converters).convert(upload, Path(folder), options)
             files = {stored.ORIGINAL: upload} | {path.name: path for path in Path(folder).iterdir()}
             for name, path in files.items():
@@ -141,7 +142,7 @@ def reread_dataset(context: Context, dataset_id: str, options: UploadOptions) ->
     """A new dataset from the same bytes. Options that are not given are as they were."""
     dataset = get_dataset(context, dataset_id)
     given = dataset.parsing.get("options", {}) | options.model_dump(exclude_unset=True)
-    with TemporaryDirectory(dir=context.scratch_dir) as folder:
+    with disk_outages(), TemporaryDirectory(dir=context.scratch_dir) as folder:
         path = Path(folder, "upload")
         with (
             _open(context, dataset_id, stored.ORIGINAL) as kept,

@@ -17,6 +17,7 @@ from treefold.operations.converter import Converters
 from treefold.operations.datasets import create_dataset
 from treefold.schemas.common import explain_invalid
 from treefold.schemas.datasets import Dataset, UploadOptions
+from treefold.store.outages import disk_outages
 
 _FORM_BYTES = 1 << 20  # What a form may hold beside the file.
 _BYTES_PER_WRITE = 1 << 20
@@ -31,7 +32,7 @@ async def upload_dataset(
     is_form = kind.lower() == b"multipart/form-data"
     most = limit + is_form * _FORM_BYTES
     _check_size(int(headers.get("content-length", 0)), most, limit)
-    with TemporaryDirectory(dir=context.scratch_dir) as folder:
+    with disk_outages(), TemporaryDirectory(dir=context.scratch_dir) as folder:
         path = Path(folder, "upload")
         with path.open("wb") as file:
             form = _Form(parameters.get(b"boundary"), file, limit) if is_form else None

@@ -206,7 +206,7 @@ class Feature:
             values = values.dictionary_decode()
         if pa.types.is_nested(values.type) or pa.types.is_null(values.type):
             return self.encode_list(values.to_pylist(), row_numbers)
-        coded = values.dictionary_encode(null_encoding="encode")
+        coded = pc.dictionary_encode(values, null_encoding="encode")
         places = coded.indices.to_numpy()
         is_text = (
             pa.types.is_string(coded.dictionary.type) or coded.dictionary.type == "large_string"

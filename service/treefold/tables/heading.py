@@ -151,16 +151,17 @@ def _value_columns(width: int, rows: Sequence[Row]) -> list[int]:
 def _header_by_types(first: Row, below: Sequence[Row]) -> bool | None:
     """A word above numbers is a name, and a number above numbers is data. None without either."""
     places = _value_columns(len(first), below)
-    values = [first[place] for place in _judged(len(first)) if is_value(first[place])]
-    n_words = sum(not _is_gap(first[place]) and not is_value(first[place]) for place in places)
-    if not values:
-        return True if n_words else False if places and _only_gaps(first, places, below) else None
-    if n_words >= len(values) or _counts_up(first, below, n_words > 0):
-        return True
-    # `No` heads a column of row numbers.
-    if not places and all(value.lower() in TRUTHS for value in values):
-        return None
-    return False
+    values = [place for place in _judged(len(first)) if _is_data(first[place], place, below)]
+    n_words = sum(not _is_gap(first[place]) and place not in values for place in places)
+    if values:
+        return n_words >= len(values) or _counts_up(first, below, n_words > 0)
+    return True if n_words else False if places and _only_gaps(first, places, below) else None
+
+
+def _is_data(cell: str, place: int, below: Sequence[Row]) -> bool:
+    if cell.lower() in TRUTHS:  # `No` also heads a column of row numbers.
+        return any(row[place].lower() in TRUTHS for row in below if place < len(row))
+    return is_value(cell)
 
 
 def _only_gaps(first: Row, places: list[int], below: Sequence[Row]) -> bool:

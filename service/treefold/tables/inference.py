@@ -37,7 +37,7 @@ _NOUNS = {"number": "number", "datetime": "date", "boolean": "true or false"}
 class Typed(NamedTuple):
     values: pa.Array
     column: Column
-    is_respelt: bool  # Whether the file's text cannot be had back from `values`.
+    spelling: pa.DictionaryArray | None  # The file's text, where `values` cannot give it back.
     proves: dict[str, Any]
     warnings: list[Notice]
 
@@ -250,7 +250,9 @@ class _Column:
             n_distinct=_count_distinct(distinct),
             conventions=conventions,
         )
-        return Typed(values, column, is_respelt, parsed.proves, self.warnings)
+        return Typed(
+            values, column, self.array if is_respelt else None, parsed.proves, self.warnings
+        )
 
     def _report_serial_dates(self, known: np.ndarray) -> None:
         if len(known) and _SPREADSHEET_DAYS[0] < known.min() <= known.max() < _SPREADSHEET_DAYS[1]:

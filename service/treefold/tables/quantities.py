@@ -45,6 +45,8 @@ def parse_numbers(texts: Sequence[str | None], rules: Rules, is_forced: bool) ->
     ):
         decimal = _settle_decimal(parsed, example, rules)
     quantities = [numbers.parse_number(text, decimal or ".") if text else None for text in texts]
+    if decimal and not rules.options.decimal and quantities.count(None) > texts.count(None):
+        quantities = _with_either_mark(texts) or quantities
     units = Counter(each.unit for each in quantities if each)
     unit = next((name for name, _ in units.most_common() if name), None)
     # Bare numbers can stand among dollars. Among percentages they may be fractions.
@@ -70,6 +72,17 @@ def parse_numbers(texts: Sequence[str | None], rules: Rules, is_forced: bool) ->
     if unit:
         parsed.conventions["unit"] = unit
     return parsed
+
+
+def _with_either_mark(texts: Sequence[str | None]) -> list[numbers.Quantity | None] | None:
+    """A column may mix `1.5` and `2,5`, as long as none of its values can be read in two ways."""
+    quantities = []
+    for text in texts:
+        readings = {numbers.parse_number(text, mark) for mark in ".,"} - {None} if text else set()
+        if len(readings) > 1:
+            return None
+        quantities.append(readings.pop() if readings else None)
+    return quantities
 
 
 def _settle_decimal(parsed: Parsed, example: str, rules: Rules) -> str:

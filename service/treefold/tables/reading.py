@@ -54,9 +54,9 @@ def read_table(
     typed = _type_columns(cells, options)
     columns = [each.column for each in typed]
     spellings = {
-        name: array.dictionary_decode()
-        for name, array, each in zip(cells.names, cells.arrays, typed, strict=True)
-        if each.is_respelt
+        each.column.name: each.spelling.dictionary_decode()
+        for each in typed
+        if each.spelling is not None
     }
     parsing = cells.parsing | {
         "column_names": cells.names,
@@ -100,8 +100,17 @@ def read_cells(
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
     if encoding is None:
-        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]) if data else None
-        return (decoded.unicode_markup or "", decoded.original_encoding) if decoded else ("", None)
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+        if not decoded.unicode_markup:
+            return "", None
+        found = decoded.original_encoding or ""
+        if decoded.contains_replacement_characters or not found.startswith(("utf", "cp1252")):
+            raise InvalidInput(
+                "bad_encoding",
+                "The file is not CSV, xlsx, Parquet, JSON or ARFF in UTF-8, UTF-16 or Windows-1252. "
+                "If it is text, name its `encoding`, such as `cp1251` or `shift_jis`.",
+            )
+        return decoded.unicode_markup, found
     try:
         return data.decode(encoding).removeprefix("\ufeff"), encoding
     except UnicodeError as error:

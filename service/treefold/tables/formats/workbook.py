@@ -72,12 +72,12 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[Any, list
             raise InvalidInput(
                 "unknown_sheet", f"The workbook has no sheet {wanted!r}. {suggest(wanted, names)}"
             )
-        return book.get_sheet_by_name(name), []
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
     best, best_rank, tables = None, (False, False, False), []
     for each in book.sheets_metadata:
         if (
             each.typ == SheetTypeEnum.WorkSheet
-            and (sheet := book.get_sheet_by_name(each.name)).height
+            and (sheet := book.get_sheet_by_name(each.name, load_merged_cells=False)).height
         ):
             # A cover sheet is a few lines in one column.
             is_table = sheet.height > 1 and (sheet.width > 1 or sheet.height > 20)
