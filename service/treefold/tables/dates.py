@@ -13,6 +13,7 @@ Part = Literal["value", "month", "weekday", "hour"]
 CALENDAR_PARTS: tuple[Part, ...] = ("month", "weekday", "hour")
 TIMESTAMP = pa.timestamp("us", "UTC")
 DAY = 86_400
+FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # The years 1 to 9999.
 
 Seconds = TypeVar("Seconds", int, np.ndarray)
 
@@ -131,7 +132,8 @@ def write_date(moment: date, with_time: bool = False) -> str:
 
 
 def date_at(seconds: float) -> datetime:
-    return _EPOCH + timedelta(seconds=seconds)
+    # As a float, the last microsecond of 9999 rounds up to a year that does not exist.
+    return _EPOCH + timedelta(seconds=min(seconds, LAST_SECOND))
 
 
 def calendar_part(seconds: Seconds, part: Part) -> Seconds:

@@ -77,7 +77,7 @@ def find_heading(rows: Sequence[Row], reader: Reader) -> Heading:
         has_header = _header_by_types(first, below)
     if has_header is None:
         has_header, is_guess = _header_by_repeats(first, below)
-        if is_guess and reader.expected:
+        if reader.expected and (is_guess or not below):
             has_header = not all(name.startswith("column_") for name in reader.expected)
     body = top + has_header
     if has_header and options.header is None and below and _is_units(rows[body], below[1:]):

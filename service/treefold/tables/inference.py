@@ -31,7 +31,7 @@ _MOSTLY = 0.75
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:[dD]ate|DATE|[dD]atum)|[a-z]Date")
 _SPREADSHEET_DAYS = (20_000, 60_000)  # From 1954 to 2064.
-_NOUNS = {"number": "number", "datetime": "date", "boolean": "true or false"}
+_NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
 
 
 class Typed(NamedTuple):

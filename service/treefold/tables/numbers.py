@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 LARGEST_INTEGER = 2**63 - 1
 
-_PLAIN_PATTERN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 # Digits that name something: arithmetic would lose their leading zero, their plus or their end.
 _CODE_PATTERN = r"0[0-9]+|\+[0-9]{10,}|[0-9]{19,}"
-_PLAIN, _CODE = re.compile(_PLAIN_PATTERN), re.compile(_CODE_PATTERN)
+_CODE = re.compile(_CODE_PATTERN)
 _CURRENCY = r"(?:US|R|A|C)?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 # A single letter needs a space before it, since `3m` and `12h` are as often codes.
 _MEASURE = r"%|zł|kr|°[CF]?|[kmµ]g|[kcm]m|ms|min|ml|lbs?|k?Hz|kWh?|[kKMGT]B|(?<= )[gmshlLVW]"
@@ -37,6 +37,7 @@ _TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans(
     "\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '"
 )
 _LONGEST = 400
+_TRIED_FIRST = 20
 
 
 class Quantity(NamedTuple):
@@ -93,12 +94,19 @@ def cast_plain(texts: pa.Array, decimal: str = ".") -> pa.Array | None:
         if pc.any(pc.match_substring(texts, ".")).as_py():
             return None
         texts = pc.replace_substring(texts, ",", ".")
-    if not pc.all(pc.match_substring_regex(texts, f"^(?:{_PLAIN_PATTERN})$")).as_py():
+    try:
+        # Arrow works through a whole array before it gives up, so try a few first.
+        texts[:_TRIED_FIRST].cast(pa.float64())
+        numbers = texts.cast(pa.float64())
+    except pa.ArrowInvalid:
         return None
+    if not pc.all(pc.is_finite(numbers)).as_py():
+        return None
+    is_whole = pc.all(pc.equal(pc.floor(numbers), numbers)).as_py()
+    if not is_whole and pc.max(pc.abs(numbers)).as_py() < 2**53:
+        return numbers
     if pc.any(pc.match_substring_regex(texts, f"^(?:{_CODE_PATTERN})$")).as_py():
         return None
-    try:
+    if pc.all(pc.match_substring_regex(texts, "^-?[0-9]{1,18}$")).as_py():
         return texts.cast(pa.int64())
-    except pa.ArrowInvalid:
-        numbers = texts.cast(pa.float64())
-        return numbers if pc.all(pc.is_finite(numbers)).as_py() else None
+    return numbers

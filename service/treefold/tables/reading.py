@@ -99,6 +99,8 @@ def read_cells(
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
+    if not data:
+        return "", None
     if encoding is None:
         decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
         if not decoded.unicode_markup:

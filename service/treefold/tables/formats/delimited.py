@@ -23,7 +23,7 @@ csv.field_size_limit(2**31 - 1)
 # Among equals the first wins: a comma is also a decimal mark, and tabs and semicolons are not.
 _SEPARATORS = "\t;,|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE | re.ASCII)
+_HINT = re.compile(r'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE | re.ASCII)
 _RECORDS_FOR_SEPARATOR = 40
 _CELLS_PER_CHUNK = 1 << 20
 _MOST_RAGGED = 20
@@ -93,7 +93,7 @@ def read_delimited(whole: str, reader: Reader) -> Cells:
         body = Text(text.whole, records[heading.body].start, records[heading.body].line)
     else:
         body = Text("")
-    if '"' in text.whole[top.start : body.start or None] and any("\n" in c for c in top.cells):
+    if any("\n" in cell or "\r" in cell for cell in top.cells):  # Raises if a quote stays open.
         next(Text(text.whole, top.start, top.line).records(separator, strict=True))
     width = len(top.cells)
     reader.check_shape(width)
@@ -114,11 +114,12 @@ def read_delimited(whole: str, reader: Reader) -> Cells:
         arrays = _read_irregular(rows, top, fewest, reader, found)
     lines, ragged, comments = found
 
+    # Arrow tells no line numbers, so they are counted only as far as a message needs them.
+    uncounted = (record.line for record in body.records(separator) if record.cells)
+
     def place_of(row: int) -> str:
-        if lines:
-            return f"line {lines[row]}"
-        filled = (record for record in body.records(separator) if record.cells)
-        return f"line {next(islice(filled, row, None)).line}"
+        lines.extend(islice(uncounted, max(row + 1 - len(lines), 0)))
+        return f"line {lines[row]}"
 
     cells, kept, _ = shape_table(Grid(sample, heading, arrays, place_of, top.line - 1), reader)
     for row, error in ragged.items():

@@ -11,7 +11,7 @@ from treefold.errors import InvalidInput, listed
 from treefold.tables.cells import Reader
 
 ZIP = b"PK\x03\x04"
-# Encryption and unknown methods raise the last two.
+# Encryption and unknown methods raise RuntimeError.
 ARCHIVE_ERRORS = (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, RuntimeError)
 
 _HELD_BYTES = 1 << 27

@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 
 from treefold.errors import InvalidInput
 from treefold.tables.cells import Cells, Reader, coded, from_values
-from treefold.tables.dates import TIMESTAMP
-from treefold.tables.table import in_one_piece
+from treefold.tables.dates import FIRST_SECOND, LAST_SECOND, TIMESTAMP
+from treefold.tables.table import as_floats, in_one_piece
 
 _STRINGS = ("string", "large_string", "string_view", "binary", "large_binary")
 
@@ -20,7 +20,9 @@ def read_parquet(data: bytes, reader: Reader) -> Cells:
             sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
         )
         table = file.read()
-    except (pa.ArrowException, OSError) as error:
+    except InvalidInput:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InvalidInput("bad_parquet", f"The Parquet file cannot be read: {error}") from None
     cells = Cells([], [], parsing={"format": "parquet", "header": True})
     for name, values in zip(table.column_names, table.columns, strict=True):
@@ -50,7 +52,11 @@ def _plain(values: pa.ChunkedArray) -> pa.Array:
         values.validate(full=True)
         return coded(values)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return in_one_piece(values.cast(TIMESTAMP, safe=False))
+        values = values.cast(TIMESTAMP, safe=False)
+        seconds = as_floats(values)
+        if ((seconds < FIRST_SECOND) | (seconds > LAST_SECOND + 1)).any():
+            raise ValueError("It holds a date outside the years 1 to 9999.")
+        return in_one_piece(values)
     if pa.types.is_float32(kind):
         # By way of text, so that 0.1 is the 0.1 that a request will send.
         return in_one_piece(values.cast(pa.string()).cast(pa.float64()))

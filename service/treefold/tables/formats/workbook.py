@@ -32,7 +32,11 @@ def read_workbook(data: bytes, reader: Reader) -> Cells:
         rows = sheet.to_python(preserve_errors=True, empty_as_none=True)
     except TreefoldError:
         raise
-    except (CalamineError, *ARCHIVE_ERRORS) as error:
+    except BaseException as error:
+        # Rust's panic is a BaseException, of a class that cannot be imported.
+        is_panic = type(error).__name__ == "PanicException"
+        if not is_panic and not isinstance(error, (CalamineError, *ARCHIVE_ERRORS)):
+            raise
         raise InvalidInput("bad_workbook", f"The workbook cannot be read: {error}.") from None
     values = [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
     cells = table_of_values(values, reader, first_row=(sheet.start or (0, 0))[0] + 1)
