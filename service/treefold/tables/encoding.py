@@ -12,9 +12,10 @@ import pyarrow as pa
 from treefold.errors import InvalidInput, listed
 from treefold.schemas.common import Notice
 from treefold.tables.dates import Part, calendar_column, calendar_part, date_at
-from treefold.tables.features import UNSEEN, Feature, row_number, shown
+from treefold.tables.features import UNSEEN, Feature
 from treefold.tables.rereading import readers_of_file
 from treefold.tables.table import Table
+from treefold.tables.values import row_number, shown
 from treefold.tables.words import match_names
 
 if TYPE_CHECKING:

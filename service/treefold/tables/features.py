@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -17,13 +16,10 @@ from treefold.schemas.common import Label
 from treefold.schemas.datasets import ColumnType
 from treefold.tables import dates, numbers
 from treefold.tables.table import Table, as_floats, in_one_piece
+from treefold.tables.values import Unreadable, as_scalar, row_number, shown
 from treefold.tables.words import MISSING_MARKS, SHORT_TRUTHS, TRUTHS, fold, trim
 
 UNSEEN = -1.0
-
-
-class _Unreadable(Exception):
-    """Why a value does not fit its column, as the end of a sentence."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +116,7 @@ class Feature:
         if self._labels_are_numbers:
             try:
                 return self._read_number(value)
-            except _Unreadable:
+            except Unreadable:
                 return folded
         if not numbers.is_code(folded) and (number := numbers.parse_plain(folded)) is not None:
             return number
@@ -135,7 +131,7 @@ class Feature:
         """NaN where it is missing, and UNSEEN for an unknown category."""
         try:
             return self._encode(value)
-        except _Unreadable as reason:
+        except Unreadable as reason:
             raise InvalidInput(
                 "invalid_value", f"Row {row}, column {self.name!r}: {shown(value)} {reason}."
             ) from None
@@ -148,7 +144,7 @@ class Feature:
             if value in self.missing_marks and value not in self.codes:
                 return math.nan
         else:
-            value = _scalar(value)
+            value = as_scalar(value)
             if value is None or value in self.missing_numbers:
                 return math.nan
         if self.categories is not None:
@@ -160,7 +156,7 @@ class Feature:
             return math.nan if number in self.missing_numbers else float(number)
         is_flag = (self.low or 0) >= 0 and (self.high or 0) <= 1
         if isinstance(value, date) or (isinstance(value, bool) and not is_flag):
-            raise _Unreadable("is not a number")
+            raise Unreadable("is not a number")
         return float(value)
 
     def _read_category(self, value: Label | date) -> float:
@@ -174,12 +170,12 @@ class Feature:
         quantity = numbers.parse_number(text, self.conventions.get("decimal", "."))
         if quantity is None:
             if (plain := numbers.parse_plain(text)) is None:
-                raise _Unreadable("is not a number")
+                raise Unreadable("is not a number")
             quantity = numbers.Quantity(plain)
         unit, known = quantity.unit, self.conventions.get("unit")
         if unit and unit != known and (known or not numbers.is_currency(unit)):
-            raise _Unreadable(f"is in {unit}, and training had {known or 'bare numbers'}")
-        _scalar(quantity.value)
+            raise Unreadable(f"is in {unit}, and training had {known or 'bare numbers'}")
+        as_scalar(quantity.value)
         return quantity.value
 
     def _read_date(self, value: Label | date) -> float:
@@ -192,8 +188,8 @@ class Feature:
         if moment is not None:
             return moment.timestamp()
         if isinstance(value, str) and any(dates.parse_date(value, way) for way in (True, False)):
-            raise _Unreadable("leaves the order of day and month in doubt. Write it as 2024-01-31")
-        raise _Unreadable("is not a date. Write it as 2024-01-31 or 2024-01-31T09:30:00Z")
+            raise Unreadable("leaves the order of day and month in doubt. Write it as 2024-01-31")
+        raise Unreadable("is not a date. Write it as 2024-01-31 or 2024-01-31T09:30:00Z")
 
     def encode_column(
         self, values: pa.Array | pa.ChunkedArray, row_numbers: np.ndarray | int = 0
@@ -219,7 +215,7 @@ class Feature:
         for place, value in enumerate(distinct):
             try:
                 encoded[place] = reader._encode(value)
-            except _Unreadable:
+            except Unreadable:
                 # A dictionary can hold values that no row uses.
                 for row in np.flatnonzero(places == place)[:1]:
                     reader.encode_value(value, row_number(row_numbers, row))
@@ -273,35 +269,3 @@ class Feature:
             decimal = numbers.evident_decimal(texts)
             return self if decimal is None else self.reading(decimal=decimal)
         return self
-
-
-def row_number(row_numbers: np.ndarray | int, place: int | np.integer[Any]) -> int:
-    return int(row_numbers + place if isinstance(row_numbers, int) else row_numbers[place])
-
-
-def shown(value: object) -> str:
-    """For a message."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, int) and abs(value) > numbers.LARGEST_INTEGER:
-        return "the whole number"
-    if isinstance(value, list | dict):
-        return "a list" if isinstance(value, list) else "an object"
-    return dates.write_date(value) if isinstance(value, date) else f"{value!r:.80}"
-
-
-def _scalar(value: object) -> Label | date | None:
-    """A value that is no text, in Python's own types. None for NaN."""
-    if isinstance(value, np.generic):
-        value = (value.astype("M8[us]") if isinstance(value, np.datetime64) else value).item()
-    elif isinstance(value, Decimal):
-        value = float(value)
-    if isinstance(value, int):
-        if abs(value) > numbers.LARGEST_INTEGER:
-            raise _Unreadable("does not fit in 64 bits")
-        return value
-    if value is not None and not isinstance(value, float | date):
-        raise _Unreadable("is no single value. Send a number, a text, true, false or null")
-    if isinstance(value, float) and math.isinf(value):
-        raise _Unreadable("is infinite. Send null for a missing value")
-    return value if value == value else None

@@ -113,6 +113,7 @@ def _find_top(rows: Sequence[Row], first: int) -> int:
             is_above = is_note(row) and (
                 len(row) != width
                 or not any(following)
+                or (usual > 2 and not any(later[:1] == row[:1] for later in rows[number + 1 :]))
                 or (width > 2 and _is_header(following, rows[number + 2 :]))
             )
         if not is_above:
@@ -154,7 +155,11 @@ def _header_by_types(first: Row, below: Sequence[Row]) -> bool | None:
     values = [place for place in _judged(len(first)) if _is_data(first[place], place, below)]
     n_words = sum(not _is_gap(first[place]) and place not in values for place in places)
     if values:
-        return n_words >= len(values) or _counts_up(first, below, n_words > 0)
+        return (
+            n_words >= len(values)
+            or _counts_up(first, below, n_words > 0)
+            or _stands_apart(first, values, below)
+        )
     return True if n_words else False if places and _only_gaps(first, places, below) else None
 
 
@@ -185,6 +190,25 @@ def _counts_up(first: Row, below: Sequence[Row], has_words: bool) -> bool:
         return False
     is_unlike = len(numbers) > 2 and any("." in cell or "-" in cell for cell in under)
     return has_words or (numbers[0] == 0 and (is_unlike or len(numbers) > 4))
+
+
+def _stands_apart(first: Row, places: list[int], below: Sequence[Row]) -> bool:
+    """Beside words, numbers that are plainly not of their columns' kind: `name,2020` or `5%,95%`."""
+    cells = [first[place] for place in places]
+    under = [row[p] for row in below[:_ROWS_JUDGED] for p in places if p < len(row) and row[p]]
+    words = [(place, first[place]) for place in _judged(len(first)) if place not in places]
+    recurs = any(row[place : place + 1] == [word] for place, word in words for row in below)
+    if not words or not under or recurs:
+        return False
+    if all(cell.endswith("%") for cell in cells):
+        return not any(cell.endswith("%") for cell in under)
+    if not all(cell.isdecimal() and len(cell) < 6 for cell in cells):
+        return False
+    numbers = [int(cell) for cell in cells]
+    if all(1990 <= number <= 2050 for number in numbers):
+        return not any(len(cell) == 4 and cell.isdecimal() for cell in under)
+    is_rising = len(numbers) > 2 and all(earlier < later for earlier, later in pairwise(numbers))
+    return is_rising and all("." in cell for cell in under)
 
 
 def _header_by_repeats(first: Row, below: Sequence[Row]) -> tuple[bool, bool]:
