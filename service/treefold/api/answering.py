@@ -3,6 +3,9 @@
 Each step runs where its size allows: on the event loop, on a thread, or in a child process.
 """
 
+import asyncio
+import contextvars
+import logging
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -24,6 +27,8 @@ from treefold.operations.predictions import predictions_of, probabilities_of, sc
 from treefold.schemas.common import Notice
 from treefold.tables.encoding import Encoded, Encoding
 
+logger = logging.getLogger(__name__)
+
 # Each of these three keeps the event loop waiting for about a millisecond.
 SMALL_BYTES = 32 << 10
 _SMALL_WORK = 8192  # Rows, times the trees walked and the values written for each.
@@ -33,6 +38,7 @@ _LARGE_BYTES = 512 << 10
 _LARGE_AT_ONCE = 2
 _OPENING_AT_ONCE = 64
 _LOOKUP_SECONDS = 5
+_SECONDS_BETWEEN_CHECKS = 0.25
 # The loop waits this long for a busy thread each time it has let go of the interpreter's lock,
 # which it does several times in a request. Python's default is five times as long.
 _SWITCH_SECONDS = 0.001
@@ -57,6 +63,7 @@ class Answerer:
         # Waiting for either takes none of the threads that other routes share.
         self._large = anyio.CapacityLimiter(_LARGE_AT_ONCE)
         self._opening = anyio.CapacityLimiter(_OPENING_AT_ONCE)
+        self._following: asyncio.Task[None] | None = None
         sys.setswitchinterval(_SWITCH_SECONDS)
 
     async def answer(self, ref: str, body: bytes, read: Reader, write: Writer) -> Response:
@@ -74,6 +81,9 @@ class Answerer:
         return _respond(served, write, encoded, asked)
 
     async def open(self, ref: str) -> Served:
+        if self._following is None or self._following.done():
+            # In a context of its own, or it would log under this request's id.
+            self._following = asyncio.create_task(self._follow(), context=contextvars.Context())
         with anyio.move_on_after(_LOOKUP_SECONDS) as waiting:
             await run_sync(self._models.resolve, ref, abandon_on_cancel=True)
         if waiting.cancelled_caught:
@@ -83,6 +93,23 @@ class Answerer:
                 "Try again once it is back.",
             )
         return await run_sync(self._models.open, ref, limiter=self._opening)
+
+    async def _follow(self) -> None:
+        """Follow other processes' promotions and deletions. In an outage, refs keep their meaning."""
+        check, own_thread = self._models.forget_what_changed, anyio.CapacityLimiter(1)
+        was_failing = False
+        with self._models.remembering_refs():
+            while True:
+                await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
+                try:
+                    await run_sync(check, abandon_on_cancel=True, limiter=own_thread)
+                    was_failing = False
+                except Exception as error:
+                    if not was_failing:
+                        logger.warning(
+                            "Aliases cannot be checked for now (%s)", type(error).__name__
+                        )
+                    was_failing = True
 
 
 def _respond(served: Served, write: Writer, encoded: Encoded, asked: Any) -> Response:

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 import numpy as np
 import orjson
-from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
+from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
 
 import treefold
 from treefold.api import health
@@ -46,8 +47,11 @@ class _Route(APIRoute):
             try:
                 return await handle(request)
             except (TreefoldError, RequestValidationError, HTTPException) as error:
-                problem = orjson.loads(problem_response(error).body)
-                return JSONResponse(problem | {"error": problem["detail"]}, problem["status"])
+                usual = problem_response(error)
+                problem = orjson.loads(usual.body)
+                del usual.headers["content-type"], usual.headers["content-length"]
+                content = problem | {"error": problem["detail"]}
+                return JSONResponse(content, usual.status_code, usual.headers)
 
         return handle_with_errors
 

@@ -33,7 +33,7 @@ class PredictionShortcut:
             scope.get("method") == "POST"
             and (path := _PATH.fullmatch(scope["path"]))
             and (write := _WRITERS.get(scope["query_string"]))
-            and _is_small_json(dict(scope["headers"]))
+            and _is_small_json(scope["state"]["headers"])
         ):
             await self._app(scope, receive, send)
             return

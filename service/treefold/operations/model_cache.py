@@ -1,19 +1,14 @@
 """What one process remembers so that a prediction needs neither the database nor the disk."""
 
-import logging
 import threading
-import time
-import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from treefold.learning.model import Model
 
-logger = logging.getLogger(__name__)
-
-_SECONDS_BETWEEN_CHECKS = 0.25
 _MOST_REFS = 4096
 
 
@@ -29,11 +24,7 @@ class Served(NamedTuple):
 
 
 class ModelCache:
-    """Remembers what each ref means, and holds the models used last within `budget` bytes.
-
-    One thread asks the database whether those refs still mean the same, and forgets the ones that
-    do not. While the database is silent they keep their last meaning.
-    """
+    """Holds the models used last within `budget` bytes, and can remember what each ref means."""
 
     def __init__(
         self,
@@ -49,8 +40,18 @@ class ModelCache:
         self._n_changes = 0
         self._models: OrderedDict[str, Model] = OrderedDict()
         self._loading: dict[str, Future[Model]] = {}
-        self._watcher: threading.Thread | None = None
+        self._remembers_refs = False
         self.n_bytes = 0
+
+    @contextmanager
+    def remembering_refs(self) -> Iterator[None]:
+        """Whoever asks for this must call `forget_what_changed` often, for other processes' changes."""
+        self._remembers_refs = True
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._remembers_refs, self._versions = False, {}
 
     def peek(self, ref: str) -> Served | None:
         """The model if it is at hand. This never waits."""
@@ -68,15 +69,10 @@ class ModelCache:
         version = self._look_up(ref)
         with self._lock:
             # An answer that a change overtook is right for this request, but not for later ones.
-            if n_changes == self._n_changes:
+            if self._remembers_refs and n_changes == self._n_changes:
                 self._versions[ref] = version
                 if len(self._versions) > _MOST_REFS:
                     del self._versions[next(iter(self._versions))]
-            if self._watcher is None:
-                self._watcher = threading.Thread(
-                    target=_watch, args=[weakref.ref(self)], daemon=True
-                )
-                self._watcher.start()
         return version
 
     def open(self, ref: str) -> Served:
@@ -139,18 +135,3 @@ class ModelCache:
                     self._versions.pop(ref, None)
             for model_id in loaded.difference(meanings):
                 self._drop(model_id)
-
-
-def _watch(held: weakref.ref[ModelCache]) -> None:
-    """For as long as the cache is in use."""
-    was_failing = False
-    while cache := held():
-        try:
-            cache.forget_what_changed()
-            was_failing = False
-        except Exception as error:
-            if not was_failing:
-                logger.warning("Aliases keep their last meaning for now: %s", error)
-            was_failing = True
-        del cache
-        time.sleep(_SECONDS_BETWEEN_CHECKS)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cache, partial
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -19,6 +19,7 @@ from treefold.store.database import page_of
 from treefold.store.rows import AliasRow, JobRow, ModelNameRow, ModelRow
 
 DEFAULT_ALIAS = "current"
+_MODELS_IN_PLANS = ("model_id", "compare_to")
 
 _warm_kernels = cache(warm_prediction)
 
@@ -131,9 +132,8 @@ def delete_model(context: Context, ref: str) -> None:
                 f"{row.name}@{row.aliases[0]} points to this model. Move that alias, or remove it "
                 f"with DELETE /v1/models/{row.name}/aliases/{row.aliases[0]}.",
             )
-        needing = select(JobRow.id).where(
-            JobRow.state.in_(LIVE_STATES), JobRow.plan["model_id"].as_string() == row.id
-        )
+        names_it = (JobRow.plan[field].as_string() == row.id for field in _MODELS_IN_PLANS)
+        needing = select(JobRow.id).where(JobRow.state.in_(LIVE_STATES), or_(*names_it))
         if job_id := db.scalar(needing.limit(1)):
             raise Conflict(
                 "model_in_use", f"Job {job_id} needs this model. Wait for it or cancel it."

@@ -1,6 +1,5 @@
 """Repeat the request that made a model, on another dataset."""
 
-import contextvars
 from typing import Any
 
 from treefold.errors import InvalidInput, listed
@@ -26,13 +25,17 @@ def retrain(context: Context, ref: str, dataset_id: str) -> Job:
     options = _options_to_read_alike(model, dataset)
     if not options:
         return training.submit(context, request)
-    # In a context of its own, since an Idempotency-Key stands for the job and not for the copy.
-    copy = contextvars.Context().run(reread_dataset, context, dataset.id, UploadOptions(**options))
+    # The process's own context carries no Idempotency-Key, which stands for the job, not the copy.
+    copy = reread_dataset(context.part(_itself), dataset.id, UploadOptions(**options))
     try:
         return training.submit(context, request.model_copy(update={"dataset_id": copy.id}))
     except Exception:
         delete_dataset(context, copy.id)
         raise
+
+
+def _itself(context: Context) -> Context:
+    return context
 
 
 def _request_again(model: ModelDetails) -> dict[str, Any]:
@@ -66,6 +69,8 @@ def _options_to_read_alike(model: ModelDetails, dataset: Dataset) -> dict[str, A
         for name in ("decimal", "day_first") if column.conventions.get("guessed") else ():
             if feature.conventions.get(name) not in (None, column.conventions.get(name)):
                 options[name] = feature.conventions[name]
+        if feature.missing_numbers and "missing" not in stated:  # Such as -999.
+            options["missing"] = sorted({*options.get("missing", ()), *feature.missing_marks})
     return options
 
 

@@ -1,5 +1,6 @@
 """The bodies that an MLflow scoring server takes."""
 
+from itertools import product
 from typing import Any
 
 from treefold.api.bodies.native import are_rows, parse_object, validate
@@ -7,18 +8,20 @@ from treefold.errors import InvalidInput
 from treefold.schemas.protocols import Invocation, SplitFrame
 from treefold.tables.encoding import Encoded, Encoding
 
+_NO_DATE = "NaT"  # How MLflow's client writes a gap among timestamps.
+
 
 def read_invocation(body: bytes, encoding: Encoding) -> tuple[Encoded, None]:
     request = validate(Invocation, parse_object(body))
+    shapes = (request.dataframe_records, request.instances, request.inputs)
+    given: Any = next((shape for shape in shapes if shape is not None), None)
     if request.dataframe_split is not None:
-        return encoding.encode_columns(_columns_of(request.dataframe_split, encoding)), None
-    given: Any = next(
-        shape
-        for shape in (request.dataframe_records, request.instances, request.inputs)
-        if shape is not None
-    )
+        given = _columns_of(request.dataframe_split, encoding)
+    dates = [feature.name for feature in encoding.features if feature.type == "datetime"]
     if isinstance(given, dict):
         columns = {name: each if isinstance(each, list) else [each] for name, each in given.items()}
+        for name in columns.keys() & dates:
+            columns[name] = [None if value == _NO_DATE else value for value in columns[name]]
         return encoding.encode_columns(columns), None
     if not are_rows(given):
         raise InvalidInput(
@@ -26,6 +29,9 @@ def read_invocation(body: bytes, encoding: Encoding) -> tuple[Encoded, None]:
             "Features are matched by name, never by place. Send a list of objects, an object of "
             "lists, or dataframe_split.",
         )
+    for name, row in product(dates, given):
+        if row.get(name) == _NO_DATE:
+            row[name] = None
     return encoding.encode_rows(given), None
 
 

@@ -1,0 +1,1 @@
+"""Other servers, set up as their users would set them up."""
