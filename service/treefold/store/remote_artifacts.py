@@ -90,6 +90,7 @@ class RemoteArtifacts:
                     facts.get("LastModified") or self._fs.modified(path)
                 ).timestamp()
                 for path, facts in found.items()
+                if facts["type"] == "file"
             }
 
 

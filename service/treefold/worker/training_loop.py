@@ -25,8 +25,6 @@ def work(settings: Settings, pipe: Connection) -> None:
     # A terminal or systemd signals the whole group, and it is the parent that hands the job back.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(_LOW_PRIORITY)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     logs.set_up(settings.log_level)
     try:
@@ -52,6 +50,9 @@ def _run_jobs(settings: Settings, pipe: Connection) -> None:
     warm_training()
     gc.freeze()
     gc.enable()
+    # Only now, so that a busy machine does not hold up the start.
+    if hasattr(os, "nice"):
+        os.nice(_LOW_PRIORITY)
     while True:
         pipe.send_bytes(FREE)
         if not pipe.poll(_IDLE_SECONDS):
