@@ -13,29 +13,33 @@ _BYTES_PER_CELL = 28
 _BYTES_PER_LEAF, _BYTES_PER_VALUE = 56, 10
 # Assessing holds a few predictions at once, each a number for every row and class.
 _BYTES_PER_VOTE = 24
-# A fully grown regression tree has a leaf for each row. Classes let it stop much sooner.
-_LEAVES_PER_ROW = {"regression": 1.0, "classification": 0.3}
+# A fully grown regression tree has a leaf for each row. Classes let it stop sooner, even if
+# they are noise.
+_LEAVES_PER_ROW_OF_TWO_CLASSES, _LEAVES_PER_ROW_OF_MORE = 0.3, 0.7
 _DISTINCT_SHARE_OF_BOOTSTRAP = 0.632
 
 
 def estimate_bytes(dataset: DatasetRow, plan: Plan) -> int:
     """For the grid's largest candidate, which may be the one that wins."""
-    n_slots = len(plan.targets)
+    n_slots, leaves_per_row = len(plan.targets), 1.0
     if plan.task == "classification":
         n_slots = sum(
             each["n_distinct"] for each in dataset.columns if each["name"] in plan.targets
         )
+        leaves_per_row = _LEAVES_PER_ROW_OF_TWO_CLASSES if n_slots == 2 else _LEAVES_PER_ROW_OF_MORE
     per_row = len(plan.features) * _BYTES_PER_CELL + n_slots * _BYTES_PER_VOTE
     per_leaf = _BYTES_PER_LEAF + len(plan.targets) * _BYTES_PER_VALUE
     n_leaves = max(
-        _most_leaves(plan, grid, algorithm, dataset.n_rows)
+        _most_leaves(plan, grid, algorithm, dataset.n_rows, leaves_per_row)
         for grid in plan.grids
         for algorithm in telling_values("algorithm", grid.get("algorithm", [plan.algorithm]))
     )
     return int(dataset.n_rows * per_row + n_leaves * per_leaf)
 
 
-def _most_leaves(plan: Plan, grid: Grid, algorithm: Algorithm, n_rows: int) -> float:
+def _most_leaves(
+    plan: Plan, grid: Grid, algorithm: Algorithm, n_rows: int, leaves_per_row: float
+) -> float:
     usual = resolve_parameters(algorithm, plan.task, {})
 
     def values(name: str) -> list[Any]:
@@ -52,7 +56,7 @@ def _most_leaves(plan: Plan, grid: Grid, algorithm: Algorithm, n_rows: int) -> f
     drawn = max(rows("max_samples"))
     if all(values("bootstrap")):
         drawn = min(drawn, n_rows * _DISTINCT_SHARE_OF_BOOTSTRAP)
-    limits = [drawn * _LEAVES_PER_ROW[plan.task], drawn / min(rows("min_samples_leaf"))]
+    limits = [drawn * leaves_per_row, drawn / min(rows("min_samples_leaf"))]
     limits.append(2 * drawn / min(rows("min_samples_split")))
     if None not in values("max_depth"):
         limits.append(2 ** min(max(values("max_depth")), 64))

@@ -38,6 +38,7 @@ def work(settings: Settings, pipe: Connection) -> None:
 def _run_jobs(settings: Settings, pipe: Connection) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and have no work.
     gc.disable()  # Imports make many objects and no garbage.
+    import pyarrow
     from sqlalchemy.orm import configure_mappers
 
     from treefold.learning.warming import warm_training
@@ -47,6 +48,9 @@ def _run_jobs(settings: Settings, pipe: Connection) -> None:
     context = Context(settings)
     context.job_listeners.append(lambda: pipe.send_bytes(JOB_CHANGED))
     configure_mappers()
+    pyarrow.array(
+        [0]
+    ).to_numpy()  # The first conversion imports pandas, which no job should wait for.
     warm_training()
     gc.freeze()
     gc.enable()
