@@ -160,3 +160,15 @@ def test_the_bike_table_is_scored_on_later_dates_and_its_leak_is_named(service, 
     assert (job["plan"]["holdout"]["kind"], job["plan"]["holdout"]["by"]) == ("time", "dteday")
     assert "'casual', 'registered'." in warning(job, "possible_leak")
     assert "'instant'" in warning(job, "columns_left_out")
+
+
+def test_a_few_patients_stay_a_feature_but_get_the_advice_on_groups(service):
+    job = train(service, customers().assign(patient=np.arange(400) % 8))
+    assert "patient" in job["plan"]["features"]
+    assert "'patient'" in warning(job, "repeated_identifier")
+
+
+def test_a_target_too_large_to_square_is_refused(service):
+    table = customers()
+    table.loc[3, "spend"] = -1e300
+    assert "-1e+300" in refusal(service, table, target="spend")

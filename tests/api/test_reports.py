@@ -178,3 +178,18 @@ def test_an_evaluation_that_cannot_work_is_refused(service, dataset, forest):
         ({"weight": "absent"}, "unknown_column"),
     ]:
         assert post_evaluation(service, forest, customers(), **request).json()["code"] == code
+
+
+@pytest.mark.parametrize("target", [[2.5] * 6, [0.5, 1.5] * 3, ["a", "b"] * 3, [True, False] * 3])
+def test_a_tiny_table_still_gets_a_report_and_an_evaluation(service, target):
+    table = pd.DataFrame({"kind": ["x", "y"] * 3, "answer": target})
+    job = service.train(service.upload(table), target="answer", algorithm="cart")
+    assert report_of(service, job) == report_of(service, job)
+    assert evaluate(service, job, table)["result"]["n_rows"] == 1
+
+
+def test_the_adult_test_files_trailing_dots_are_refused(service, data):
+    dataset = service.upload(data / "real/adult.data")
+    job = service.train(dataset, target="column_15", algorithm="cart", params={"max_depth": 2})
+    detail = post_evaluation(service, job, data / "real/adult.test").json()["detail"]
+    assert "has '<=50K.', '>50K.', and the model has '<=50K', '>50K'" in detail

@@ -31,8 +31,8 @@ def test_new_rows_are_kept_where_equal_rows_are_natural(n_values, n_new):
 @pytest.mark.parametrize("n_values", [2, 6, 1000])
 def test_the_old_file_is_found_within_the_new_one_or_shuffled(n_values):
     known = known_from(draw(0, 500, n_values))
-    stacked = np.concatenate([draw(1, 300, n_values), known.hashes])
-    assert recognise(known, stacked, None).is_seen.tolist() == [False] * 300 + [*known.is_seen]
+    stacked = np.concatenate([draw(1, 300, n_values), known.hashes, known.hashes])
+    assert recognise(known, stacked, None).is_seen.tolist() == [False] * 300 + [*known.is_seen] * 2
     assert recognise(known, np.sort(known.hashes), None).is_seen.sum() == 400
 
 

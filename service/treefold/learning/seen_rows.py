@@ -81,9 +81,8 @@ def recognise(known: KnownRows, hashes: np.ndarray, identities: np.ndarray | Non
     if not has_natural_twins(seen):
         return Recognised(is_equal)
     found = _by_identity(known, hashes, identities)
-    if found is None and (start := _find_run(known.hashes, hashes)) is not None:
-        found = np.zeros(len(hashes), np.bool_)
-        found[start : start + len(known.hashes)] = known.is_seen
+    if found is None:
+        found = _by_runs(known, hashes)
     if found is None:
         is_reused = _exceeds_chance(seen, is_equal) or _same_but_for_order(known.hashes, hashes)
         found = _one_for_one(seen, hashes) if is_reused else np.zeros_like(is_equal)
@@ -103,9 +102,14 @@ def _by_identity(
     return np.isin(pairs, known_pairs[known.is_seen])
 
 
-def _find_run(run: np.ndarray, hashes: np.ndarray) -> int | None:
-    place = hashes.tobytes().find(run.tobytes())
-    return None if place < 0 or place % run.itemsize else place // run.itemsize
+def _by_runs(known: KnownRows, hashes: np.ndarray) -> np.ndarray | None:
+    """None unless the whole of the old file recurs in its order, once or several times."""
+    found, run, whole = np.zeros(len(hashes), np.bool_), known.hashes.tobytes(), hashes.tobytes()
+    place = whole.find(run)
+    while place >= 0:
+        found[place // hashes.itemsize :][: len(known.hashes)] = known.is_seen
+        place = whole.find(run, place + len(run))
+    return found if found.any() else None
 
 
 def _same_but_for_order(one: np.ndarray, other: np.ndarray) -> bool:

@@ -41,6 +41,12 @@ class Range(Request):
     stop: int | float
     step: Annotated[int, Field(gt=0)] | Annotated[float, Field(gt=0)] = 1
 
+    @model_validator(mode="after")
+    def _countable(self) -> Self:
+        if max(abs(self.start), abs(self.stop), self.step) > 1e15 or self.step < 1e-15:
+            raise ValueError("A range lies within 1e15 of zero, and its step is 1e-15 to 1e15")
+        return self
+
 
 Grid = dict[str, list[Any] | Range]
 

@@ -13,6 +13,8 @@ from treefold.tables.encoding import Encoding
 from treefold.tables.table import Table
 
 _MOST_SCORES = 5_000_000
+# Beyond this, sums of squared errors may overflow.
+_LARGEST_TARGET = 1e100
 
 
 def check_targets(bench: Workbench, settings: Settings) -> None:
@@ -27,6 +29,14 @@ def check_targets(bench: Workbench, settings: Settings) -> None:
     if 1 in n_classes:
         name = plan.targets[n_classes.index(1)]
         raise InvalidInput("one_class", f"Target {name!r} has only one class: nothing to learn.")
+    for target in bench.outputs:
+        extreme = max(target.low or 0, target.high or 0, key=abs)
+        if abs(extreme) > _LARGEST_TARGET:
+            raise InvalidInput(
+                "invalid_target",
+                f"Target {target.name!r} holds {extreme:g}, and regression takes numbers up to "
+                f"{_LARGEST_TARGET:g}. Empty that cell if it stands for a missing value.",
+            )
     check_metric(plan.scoring, plan.task == "regression", plan.positive_class is not None)
 
 

@@ -83,6 +83,13 @@ def _names_subjects(table: Table, column: Column) -> bool:
     )
 
 
+def _may_name_subjects(table: Table, column: Column) -> bool:
+    """Too few or too common to leave out, like ten patients or a year of each shop's days."""
+    fewest = 20 if _SUBJECTS.isdisjoint(_words(column.name)) else 5
+    is_repeated = fewest <= column.n_distinct < 0.5 * (table.n_rows - column.n_missing)
+    return (is_repeated and _is_named_as_id(column.name)) or _holds_repeated_codes(table, column)
+
+
 def _holds_repeated_codes(table: Table, column: Column) -> bool:
     """Many values of one length with digits in them, such as `7590-VHVEG`."""
     if column.type not in ("category", "text") or not _repeats(column, table.n_rows):
@@ -119,8 +126,8 @@ def choose_columns(
     of_rows = [column.name for column in varied if _names_rows(table, column)]
     of_subjects = [column.name for column in varied if _names_subjects(table, column)]
     if not groups:
-        coded = (column.name for column in varied if _holds_repeated_codes(table, column))
-        warnings.extend(_advise_groups(table, name) for name in (of_subjects or list(coded))[:3])
+        others = (column.name for column in varied if _may_name_subjects(table, column))
+        warnings.extend(_advise_groups(table, name) for name in (of_subjects or list(others))[:3])
     excluded, names = set(request.exclude), request.features
     if names is None:
         offered = [column for column in free if column.name not in excluded | groups]
