@@ -11,7 +11,9 @@ BatchFormat = Literal["csv", "jsonl", "parquet"]
 
 class BatchRequest(Request):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"dataset_id": "ds_...", "keep_columns": ["species"]}]}
+        json_schema_extra={
+            "examples": [{"dataset_id": "ds_0123456789abcdef", "keep_columns": ["species"]}]
+        }
     )
 
     dataset_id: str

@@ -49,7 +49,9 @@ class Promotion(Request):
 
 
 class RetrainRequest(Request):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "ds_..."}]})
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"dataset_id": "ds_0123456789abcdef"}]}
+    )
 
     dataset_id: str
 
