@@ -1,6 +1,7 @@
 """Decision trees and forests: a service, its client, and scikit-learn estimators.
 
 Names are exported lazily, so that the client and the command line load no numerical library.
+Type checkers find them in `__init__.pyi`.
 """
 
 from importlib import import_module
@@ -10,6 +11,7 @@ __version__ = "0.1.0"
 
 _ESTIMATORS = ("TreeClassifier", "TreeRegressor", "ForestClassifier", "ForestRegressor")
 _HOMES = {
+    "Client": "treefold.client",
     **dict.fromkeys(_ESTIMATORS, "treefold.learning.estimators"),
     "load_model": "treefold.learning.model",
 }
@@ -20,3 +22,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'treefold' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,11 +1,13 @@
 """The `treefold` command. Commands import what they need when they run, to keep `--help` quick."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from treefold.cli import keys, service
+from treefold import __version__
+from treefold.cli import datasets, jobs, keys, models, predicting, service, training
+from treefold.cli.printing import harmless
 from treefold.errors import TreefoldError
 
 
@@ -18,7 +20,7 @@ class _PlainErrors(TyperGroup):
         except BrokenPipeError:
             raise  # As after `| head`; typer ends quietly.
         except (TreefoldError, OSError) as error:
-            typer.echo(f"Error: {' '.join(str(error).split())}", err=True)
+            typer.echo(f"Error: {harmless(' '.join(str(error).split()))}", err=True)
             raise typer.Exit(1) from None
 
 
@@ -29,6 +31,27 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
+app.command()(training.train)
+app.command()(predicting.predict)
 app.add_typer(service.commands)
+app.add_typer(datasets.commands, name="datasets")
+app.add_typer(jobs.commands, name="jobs")
+app.add_typer(models.commands, name="models")
 app.add_typer(keys.commands, name="keys")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"treefold {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass

@@ -1,0 +1,101 @@
+"""The service as one command runs it: for one caller, and for that caller's jobs alone."""
+
+import re
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, get_args
+
+import httpx
+
+from treefold.api.callers import KeyringCopy
+from treefold.cli.serving import Server
+from treefold.client import Client
+from treefold.operations.context import Context, Part
+from treefold.operations.keys import Caller, Keyring, digest_of
+from treefold.schemas.keys import KeyScope
+from treefold.store import queue
+from treefold.worker.supervisor import Supervisor
+from treefold.worker.trainer import Trainer
+
+_JOB_PATH = re.compile(r"/v1/jobs/(\w+)")
+
+
+@contextmanager
+def private_service(opened: Context, trainer: Trainer | None) -> Iterator[Client]:
+    """It listens on a free loopback port, and lets in only a key that never leaves this process.
+
+    Whoever can open the data directory needs none of its keys, and nobody else gains a way in.
+    """
+    key = secrets.token_hex(32)
+    context = _OneKeyContext(opened, key)
+    with ExitStack() as running:
+        awaited: set[str] = set()
+        if trainer:
+            supervisor = _AwaitedJobsSupervisor(context, trainer, awaited)
+            supervisor.start()
+            running.callback(supervisor.stop)
+        listener = running.enter_context(socket.create_server(("127.0.0.1", 0)))
+        server = Server(context)
+        thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
+        thread.start()
+        running.callback(thread.join)
+        running.callback(setattr, server, "should_exit", True)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        transport = _NotingTransport(awaited)
+        yield running.enter_context(
+            Client(url, api_key=key, timeout=None, retries=0, transport=transport)
+        )
+
+
+class _OneKey(KeyringCopy):
+    def __init__(self, key: str) -> None:
+        caller = Caller("", "this command", frozenset(get_args(KeyScope)))
+        self.keyring = Keyring(True, {digest_of(key.encode()): caller}, {})
+
+    @property
+    def is_stale(self) -> bool:
+        return False
+
+    async def refresh(self) -> None:
+        """There is nothing newer to read."""
+
+
+class _OneKeyContext(Context):
+    def __init__(self, opened: Context, key: str) -> None:
+        vars(self).update(vars(opened))
+        self._keyring: Any = _OneKey(key)
+
+    def part(self, make: Callable[[Context], Part]) -> Part:
+        return self._keyring if make is KeyringCopy else super().part(make)
+
+
+class _NotingTransport(httpx.HTTPTransport):
+    """Notes the jobs that the command waits for."""
+
+    def __init__(self, awaited: set[str]) -> None:
+        super().__init__(verify=False)  # It speaks no TLS, and certificates are slow to load.
+        self._awaited = awaited
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        if "wait" in request.url.params and (job := _JOB_PATH.fullmatch(request.url.path)):
+            self._awaited.add(job[1])
+        return super().handle_request(request)
+
+
+class _AwaitedJobsSupervisor(Supervisor):
+    """Leaves the rest of the queue alone. A `serve` beside it may get to the job first."""
+
+    def __init__(self, context: Context, trainer: Trainer, awaited: set[str]) -> None:
+        super().__init__(context, trainer)
+        self._awaited = awaited
+
+    def _hand_out_jobs(self, expects_work: bool) -> None:
+        for job_id in list(self._awaited):
+            for trainer in [each for each in self._crew.trainers if each.is_free]:
+                with self._context.database.begin(durable=False) as db:
+                    claim = queue.claim(db, self._settings.lease_seconds, job_id)
+                if claim:
+                    trainer.start(claim)

@@ -1,0 +1,47 @@
+"""Give a command a service of its own, on the data directory that `serve` would open."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from treefold.cli.opening import open_context, read_settings
+from treefold.settings import Settings
+from treefold.worker.trainer import Trainer
+
+if TYPE_CHECKING:
+    from treefold.client import Client
+
+
+@contextmanager
+def own_client(data_dir: Path | None, stores: bool, runs_jobs: bool) -> Iterator["Client"]:
+    options: dict[str, Any] = {"data_dir": data_dir, "workers": 1}
+    if not os.environ.get("TREEFOLD_LOG_LEVEL"):
+        options["log_level"] = "error"
+    settings = read_settings(**options)
+    with ExitStack() as running:
+        if not (stores or settings.database_url or settings.data_dir.exists()):
+            # Looking for data must not leave an empty data directory behind.
+            options["data_dir"] = running.enter_context(TemporaryDirectory())
+            settings = read_settings(**options)
+        trainer = _start_trainer(settings) if runs_jobs else None
+
+        from treefold.cli.private_service import private_service
+        from treefold.client.waiting import ProgressLine
+
+        with ProgressLine() as line:
+            line.show("Starting")
+            client = running.enter_context(private_service(open_context(**options), trainer))
+        yield client
+
+
+def _start_trainer(settings: Settings) -> Trainer:
+    """It imports while this process does, and inherits deafness to Ctrl-C for that time."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return Trainer(settings)
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -1,0 +1,276 @@
+"""One method for each thing that the service does."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
+from urllib.parse import quote
+
+import httpx
+import orjson
+
+from treefold.client.connection import Connection, Destination
+from treefold.client.predicting import predict_frame
+from treefold.client.uploading import Source, upload_form
+from treefold.client.waiting import wait_for
+from treefold.errors import Conflict, InvalidInput
+from treefold.schemas.batches import BatchFormat
+from treefold.schemas.datasets import Dataset, DatasetSummary
+from treefold.schemas.explanations import Explanations, NodeSplits, TreeView
+from treefold.schemas.exports import ExportFormat
+from treefold.schemas.jobs import Job
+from treefold.schemas.keys import ApiKey, KeyScope, NewApiKey
+from treefold.schemas.models import ModelDetails, ModelSummary, Predictions
+from treefold.schemas.profiles import Histograms, Profile
+from treefold.schemas.reports import Report
+from treefold.schemas.training import Candidate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DatasetRef = str | DatasetSummary
+JobRef = str | Job
+ModelRef = str | ModelSummary | Job
+Rows = Iterable[Mapping[str, Any]]
+
+
+class Client:
+    """Talks to a Treefold service, by default the one at TREEFOLD_URL, with TREEFOLD_API_KEY.
+
+    Further keywords of a method are the fields or query options of its route. `timeout` is the
+    seconds that the service may stay silent, and `retries` how often an outage is tried again.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        timeout: float | None = 300,
+        retries: int = 3,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        url = url or os.environ.get("TREEFOLD_URL") or "http://127.0.0.1:8000"
+        api_key = os.environ.get("TREEFOLD_API_KEY") if api_key is None else api_key
+        self._connection = Connection(url, api_key, timeout, retries, transport)
+        self._ask, self._collect = self._connection.ask, self._connection.collect
+        self._longest_wait = (timeout or math.inf) / 2
+
+    def __repr__(self) -> str:
+        return f"Client({self._connection.url!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.http.close()
+
+    def request(
+        self, method: str, path: str, *, json: Any = None, params: Mapping[str, Any] = {}
+    ) -> httpx.Response:
+        """Any route, such as `/health/ready`, with the same key, retries and errors."""
+        return self._connection.send(method.upper(), path, body=json, query=params)
+
+    def upload(self, source: Source, **options: Any) -> Dataset:
+        """Store a path, an open file, a file's bytes or a DataFrame."""
+        with upload_form(source, options) as form:
+            return self._ask(Dataset, "POST", "/v1/datasets", **form)
+
+    def datasets(self, *, limit: int | None = None, **filters: Any) -> list[DatasetSummary]:
+        return self._collect(DatasetSummary, "/v1/datasets", limit, **filters)
+
+    def dataset(self, dataset: DatasetRef) -> Dataset:
+        return self._ask(Dataset, "GET", _dataset(dataset))
+
+    def rows(
+        self, dataset: DatasetRef, *, limit: int | None = None, offset: int = 0
+    ) -> "pd.DataFrame":
+        """The rows as the service read them, indexed by their number."""
+        from treefold.client.frames import from_rows
+
+        rows = self._collect(dict[str, Any], f"{_dataset(dataset)}/rows", limit, offset=offset)
+        return from_rows(rows, self.dataset(dataset).columns, offset)
+
+    def profile(self, dataset: DatasetRef, **options: Any) -> Profile:
+        return self._ask(Profile, "GET", f"{_dataset(dataset)}/profile", query=options)
+
+    def histograms(self, dataset: DatasetRef, target: str, **options: Any) -> Histograms:
+        query = {"target": target, **options}
+        return self._ask(Histograms, "GET", f"{_dataset(dataset)}/histograms", query=query)
+
+    def reread(self, dataset: DatasetRef, **options: Any) -> Dataset:
+        """A new dataset from the same bytes, read with other options."""
+        return self._ask(Dataset, "POST", f"{_dataset(dataset)}/reread", body=options)
+
+    def delete_dataset(self, dataset: DatasetRef) -> None:
+        self.request("DELETE", _dataset(dataset))
+
+    def search(self, dataset: DatasetRef, target: str | Sequence[str], **fields: Any) -> Job:
+        """Start a cross-validated grid search."""
+        return self._submit("/v1/searches", dataset, target=target, **fields)
+
+    def train(self, dataset: DatasetRef, target: str | Sequence[str], **fields: Any) -> Job:
+        """Start fitting one model."""
+        return self._submit("/v1/trainings", dataset, target=target, **fields)
+
+    def retrain(self, model: ModelRef, dataset: DatasetRef) -> Job:
+        """Start the model's request again on other rows, as its next version."""
+        return self._submit(f"{_model(model)}/retrain", dataset)
+
+    def evaluate(self, model: ModelRef, dataset: DatasetRef, **fields: Any) -> Job:
+        """Start scoring the model on labelled rows."""
+        return self._submit(f"{_model(model)}/evaluations", dataset, **fields)
+
+    def batch(self, model: ModelRef, dataset: DatasetRef, **fields: Any) -> Job:
+        """Start predicting a whole dataset."""
+        return self._submit(f"{_model(model)}/batches", dataset, **fields)
+
+    def _submit(self, path: str, dataset: DatasetRef, **fields: Any) -> Job:
+        return self._ask(Job, "POST", path, body={"dataset_id": _id_of(dataset), **fields})
+
+    def jobs(self, *, limit: int | None = None, **filters: Any) -> list[Job]:
+        return self._collect(Job, "/v1/jobs", limit, **filters)
+
+    def job(self, job: JobRef, *, wait: float | None = None) -> Job:
+        """The job as it is now, or as soon as it ends within `wait` seconds."""
+        return self._ask(Job, "GET", _job(job), query={"wait": wait})
+
+    def wait(
+        self, job: JobRef, *, timeout: float | None = None, progress: bool | None = None
+    ) -> Job:
+        """The job once it has succeeded. Raises JobFailed, or TimeoutError while it runs on.
+
+        By default the progress bar shows in terminals and notebooks.
+        """
+        return wait_for(
+            lambda wait: self.job(job, wait=wait), timeout, progress, self._longest_wait
+        )
+
+    def cancel(self, job: JobRef) -> Job:
+        return self._ask(Job, "POST", f"{_job(job)}/cancel")
+
+    def leaderboard(self, job: JobRef, *, limit: int | None = None) -> list[Candidate]:
+        """A search's candidates, best first."""
+        return self._collect(Candidate, f"{_job(job)}/candidates", limit)
+
+    def candidates(self, job: JobRef, *, limit: int | None = None) -> "pd.DataFrame":
+        """The leaderboard, with a column for each parameter."""
+        from treefold.client.frames import from_candidates
+
+        return from_candidates(self.leaderboard(job, limit=limit))
+
+    def download_batch(self, job: JobRef, to: Destination, *, format: BatchFormat = "csv") -> None:
+        self._connection.download(f"{_job(job)}/download", to, format=format)
+
+    def models(self, *, limit: int | None = None, **filters: Any) -> list[ModelSummary]:
+        return self._collect(ModelSummary, "/v1/models", limit, **filters)
+
+    def model(self, model: ModelRef) -> ModelDetails:
+        return self._ask(ModelDetails, "GET", _model(model))
+
+    def report(self, model: ModelRef) -> Report:
+        return self._ask(Report, "GET", f"{_model(model)}/report")
+
+    def promote(self, model: ModelRef, alias: str = "current") -> ModelSummary:
+        """Point an alias of the model's name at this version."""
+        found = model if isinstance(model, ModelSummary) else self.model(model)
+        path = f"{_model(found.name)}/aliases/{_step(alias)}"
+        return self._ask(ModelSummary, "PUT", path, body={"version": found.version})
+
+    def delete_alias(self, name: str, alias: str) -> None:
+        self.request("DELETE", f"{_model(name)}/aliases/{_step(alias)}")
+
+    def delete_model(self, model: ModelRef) -> None:
+        self.request("DELETE", _model(model))
+
+    def download_model(
+        self, model: ModelRef, to: Destination, *, format: ExportFormat = "joblib"
+    ) -> None:
+        self._connection.download(f"{_model(model)}/download", to, format=format)
+
+    def predict(
+        self, model: ModelRef, frame: "pd.DataFrame", *, probabilities: bool = True
+    ) -> "pd.DataFrame":
+        """`prediction` and each `probability_<label>`, under the frame's own index."""
+
+        def send(ref: str, parquet: bytes) -> dict[str, Any]:
+            # The route reads a body of this type as an upload, whose format its content tells.
+            file = {"content": parquet, "headers": {"Content-Type": "text/csv"}}
+            path, query = f"{_model(ref)}/predict", {"probabilities": probabilities}
+            return orjson.loads(self._connection.send("POST", path, query=query, **file).content)
+
+        return predict_frame(send, _ref_of(model), frame)
+
+    def predict_rows(
+        self, model: ModelRef, rows: Rows, *, probabilities: bool = True
+    ) -> Predictions:
+        """One request for a few rows, without pandas."""
+        request = {"body": {"rows": rows}, "query": {"probabilities": probabilities}}
+        return self._ask(Predictions, "POST", f"{_model(model)}/predict", **request)
+
+    def explain(self, model: ModelRef, rows: "Rows | pd.DataFrame") -> Explanations:
+        """Each feature's contribution to each row's answer."""
+        if hasattr(rows, "columns"):
+            from treefold.client.frames import to_rows
+
+            rows = to_rows(rows)  # type: ignore[arg-type]
+        return self._ask(Explanations, "POST", f"{_model(model)}/explain", body={"rows": rows})
+
+    def tree(self, model: ModelRef, **options: Any) -> TreeView:
+        return self._ask(TreeView, "GET", f"{_model(model)}/tree", query=options)
+
+    def draw(
+        self, model: ModelRef, format: Literal["rules", "dot", "svg"] = "rules", **options: Any
+    ) -> str:
+        query = {"format": format, **options}
+        return self.request("GET", f"{_model(model)}/tree", params=query).text
+
+    def splits(self, model: ModelRef, node: int = 0) -> NodeSplits:
+        """Each feature's best split at a node of a single tree."""
+        return self._ask(NodeSplits, "GET", f"{_model(model)}/tree/nodes/{node:d}/splits")
+
+    def create_key(self, scopes: Iterable[KeyScope], **fields: Any) -> NewApiKey:
+        return self._ask(NewApiKey, "POST", "/v1/keys", body={"scopes": scopes, **fields})
+
+    def keys(self) -> list[ApiKey]:
+        return self._collect(ApiKey, "/v1/keys", None)
+
+    def revoke_key(self, key: str | ApiKey) -> None:
+        self.request("DELETE", f"/v1/keys/{_step(_id_of(key))}")
+
+
+def _id_of(thing: str | DatasetSummary | Job | ModelSummary | ApiKey) -> str:
+    if not isinstance(found := getattr(thing, "id", thing), str):
+        hint = " Pass it to `upload` first." if hasattr(thing, "columns") else ""
+        raise InvalidInput("invalid_id", f"A {type(thing).__name__} is not an id.{hint}")
+    return found
+
+
+def _ref_of(model: ModelRef) -> str:
+    if not isinstance(model, Job):
+        return _id_of(model)
+    if model.model_id is None:
+        raise Conflict("no_model", f"Job {model.id} has no model. Pass what `wait` returns.")
+    return model.model_id
+
+
+def _step(name: str) -> str:
+    """One step of a path. A slash, or dots alone, would lead to another route."""
+    if not name.strip(".") or "/" in name or not name.isprintable():
+        raise InvalidInput("invalid_id", f"{name!r} is not an id or a name.")
+    return quote(name, safe="@")
+
+
+def _dataset(dataset: DatasetRef) -> str:
+    return f"/v1/datasets/{_step(_id_of(dataset))}"
+
+
+def _job(job: JobRef) -> str:
+    return f"/v1/jobs/{_step(_id_of(job))}"
+
+
+def _model(model: ModelRef) -> str:
+    return f"/v1/models/{_step(_ref_of(model))}"
