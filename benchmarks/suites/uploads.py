@@ -18,7 +18,7 @@ _MIB = 1 << 20
 
 
 def run(data: Path) -> Iterator[Line]:
-    with running_service(workers=0) as service:
+    with running_service(workers=0, log_level="error") as service:
         for name, path, header in (("flights", _FLIGHTS, 0), ("ad.data.gz", _ADVERTISEMENTS, None)):
             content = (data / path).read_bytes()
             ours, theirs = median_seconds(
@@ -55,7 +55,7 @@ def _read(content: bytes, header: int | None) -> None:
 
 def _cost(content: bytes) -> tuple[float, float]:
     """Seconds, and the peak of resident memory above that of the idle service, in MiB."""
-    with running_service(workers=0) as service:
+    with running_service(workers=0, log_level="error") as service:
         service.upload(content[: content.index(b"\n", 100_000)])
         parent = psutil.Process(service.process.pid)
         processes, sizes, done = [parent, *parent.children(recursive=True)], [], threading.Event()

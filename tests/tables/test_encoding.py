@@ -149,6 +149,12 @@ def test_a_number_that_marks_a_gap_does_so_in_requests_too():
     assert np.isnan(encoding.encode_columns({"x": np.zeros(1)}).matrix).all()
 
 
+def test_true_is_not_the_missing_mark_1():
+    assert learn("x\ntrue\nfalse\n", missing="1").encode_rows([{"x": True}]).matrix.tolist() == [
+        [1]
+    ]
+
+
 def test_the_first_model_files_keep_opening():
     plain = {"name": "x", "type": "category", "low": None, "high": None, "conventions": {}}
     encoding = Encoding.from_plain([plain | {"categories": ["No", "Yes"]}])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -105,6 +106,9 @@ class Feature:
 
     def _meaning(self, value: Label | date) -> object:
         """What the spellings of one category share: `3`, `3.0` and `"3"`, or `Yes` and `true`."""
+        if "dates" in self.conventions:
+            with suppress(Unreadable):
+                return dates.date_at(self._read_date(value))
         if isinstance(value, date):
             return dates.in_utc(value)
         if not isinstance(value, str):
@@ -145,7 +149,7 @@ class Feature:
                 return math.nan
         else:
             value = as_scalar(value)
-            if value is None or value in self.missing_numbers:
+            if value is None or (value in self.missing_numbers and not isinstance(value, bool)):
                 return math.nan
         if self.categories is not None:
             return self._read_category(value)

@@ -42,6 +42,7 @@ def read_table(
 ) -> Reading:
     options = options or ReadOptions()
     cells = read_cells(data, options, settings)
+    del data  # Typing takes the most memory, and needs the bytes no more.
     if not cells.n_rows:
         raise InvalidInput(
             "no_rows", "The file has names but no rows. If its one row is data, set `header=false`."

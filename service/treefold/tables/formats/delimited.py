@@ -112,6 +112,7 @@ def read_delimited(whole: str, reader: Reader) -> Cells:
         strict = has_quotes and not _is_well_quoted(data, separator, loosely=True)
         rows = body.records(separator, strict)
         arrays = _read_irregular(rows, top, fewest, reader, found)
+    del data
     lines, ragged, comments = found
 
     # Arrow tells no line numbers, so they are counted only as far as a message needs them.
@@ -213,7 +214,7 @@ def _read_regular(
 ) -> list[pa.DictionaryArray] | None:
     names = [str(place) for place in range(width)]
     with suppress(pa.ArrowInvalid):
-        table = pyarrow.csv.read_csv(
+        columns = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             # Every block costs each column a chunk.
             pyarrow.csv.ReadOptions(
@@ -223,8 +224,9 @@ def _read_regular(
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
-        )
-        arrays = [coded(column) for column in table.columns]
+        ).columns
+        # Each column's text is freed as soon as it is coded.
+        arrays = [coded(columns.pop()) for _ in names][::-1]
         # In one column, only `csv` tells a line of spaces or a code fence from a value.
         if width > 1 or not re.search(rb"(?m)^(?:[ \t]+\r?$|```)", data):
             return arrays
