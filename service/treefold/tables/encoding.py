@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -260,9 +261,8 @@ def _encode_values(feature: Feature, values: Values, first_row: int) -> np.ndarr
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return feature.encode_column(values, first_row)
     if not isinstance(values, np.ndarray):
-        if feature.type != "number" or not set(map(type, values)) <= {float, type(None)}:
-            return feature.encode_list(values, first_row)
-        values = np.array(values, np.float64)
+        cells = _encode_plain_list(feature, values)
+        return feature.encode_list(values, first_row) if cells is None else cells
     if values.ndim == 1 and values.dtype.kind in "iuf":
         if feature.type != "number":
             return feature.encode_column(pa.array(values), first_row)
@@ -271,6 +271,19 @@ def _encode_values(feature: Feature, values: Values, first_row: int) -> np.ndarr
     return feature.encode_list(
         list(values) if values.dtype.kind == "M" else values.tolist(), first_row
     )
+
+
+def _encode_plain_list(feature: Feature, values: Sequence[object]) -> np.ndarray | None:
+    """Exact labels or ordinary numbers, at once. None where some value needs a closer look."""
+    with suppress(KeyError, TypeError, OverflowError):
+        if feature.categories is not None:
+            codes = feature.codes | {None: math.nan}
+            return np.fromiter(map(codes.__getitem__, values), np.float64, len(values))
+        if feature.type == "number" and set(map(type, values)) <= {float, int, type(None)}:
+            floats = np.array(values, np.float64)
+            if not (np.abs(floats) > _EXACT_INTEGERS).any():
+                return feature.encode_numbers(floats)
+    return None
 
 
 def _from_series(series: "pd.Series[Any]") -> Values:
