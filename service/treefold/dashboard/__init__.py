@@ -1,10 +1,34 @@
-"""Server-rendered pages."""
+"""Server-rendered pages. They read through `operations`; their scripts change things by the API."""
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
-from treefold.dashboard import sign_in
+from treefold.dashboard import (
+    datasets,
+    jobs,
+    models,
+    overview,
+    reference,
+    samples,
+    sign_in,
+    training,
+)
+
+
+class _Files(StaticFiles):
+    """Browsers keep a file but ask whether it has changed, so an upgrade shows at once."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 def add_dashboard(app: FastAPI) -> None:
     """Pages find the Context in `app.state.context`, and the Caller in `request.state.caller`."""
-    app.include_router(sign_in.router, include_in_schema=False)
+    # The overview comes last, since it answers for every page that does not exist.
+    for pages in (sign_in, samples, datasets, training, jobs, models, reference, overview):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static/swagger", _Files(packages=[("fastapi_swagger", "resources")]))
+    app.mount("/static", _Files(packages=[("treefold.dashboard", "static")]))

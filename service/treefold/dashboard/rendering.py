@@ -1,16 +1,51 @@
 """Turn templates into pages."""
 
+from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
+from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from treefold.dashboard import charts, formats, wording
+
 _TEMPLATES = Environment(
-    loader=PackageLoader("treefold.dashboard"), autoescape=True, undefined=StrictUndefined
+    loader=PackageLoader("treefold.dashboard"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
 )
-# No other site may show a page in a frame and borrow the user's clicks.
-_HEADERS = {"Content-Security-Policy": "frame-ancestors 'none'", "Cache-Control": "no-store"}
+_TEMPLATES.filters.update(formats.FILTERS)
+_TEMPLATES.globals.update(charts=charts, wording=wording, zip=zip)
+
+# Nothing inline runs, nothing comes from elsewhere, and no other site may frame a page.
+_POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
-def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    return HTMLResponse(_TEMPLATES.get_template(template).render(values), status, _HEADERS)
+def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    caller = request.state.caller
+    page = _TEMPLATES.get_template(template).render(
+        values,
+        path=request.url.path,
+        signed_in=caller,
+        may_write=caller is None or "write" in caller.scopes,
+        query_with=partial(_query_with, request),
+    )
+    return HTMLResponse(page, status, _HEADERS)
+
+
+def _query_with(request: Request, **changes: object) -> str:
+    """The request's query with some values changed. None removes one."""
+    values = {**request.query_params, **changes}
+    return "?" + urlencode({name: value for name, value in values.items() if value is not None})

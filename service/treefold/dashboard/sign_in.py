@@ -18,8 +18,8 @@ _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get(SIGN_IN_PATH)
-def show_sign_in(wanted: Annotated[str, Query(alias="next")] = "/") -> Response:
-    return render("sign_in.html", wanted=wanted, error=None)
+def show_sign_in(request: Request, wanted: Annotated[str, Query(alias="next")] = "/") -> Response:
+    return render(request, "sign_in.html", wanted=wanted, error=None)
 
 
 @router.post(SIGN_IN_PATH)
@@ -31,7 +31,7 @@ def sign_in(
     try:
         token = sessions.sign_in(request.app.state.context, key)
     except (Unauthorized, Forbidden) as error:
-        return render("sign_in.html", error.status, wanted=wanted, error=error.detail)
+        return render(request, "sign_in.html", error.status, wanted=wanted, error=error.detail)
     response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303)
     response.set_cookie(
         COOKIE,

@@ -1,0 +1,157 @@
+"""Lay out charts, for templates to draw as SVG.
+
+Positions are percentages of the plotting area, so a chart fits any width while its text keeps its size.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from treefold.dashboard.formats import number, score, setting
+from treefold.schemas.reports import ParameterCurve, Residuals, TargetDetails
+
+N_COLOURS = 8
+N_SHADES = 10
+_MOST_TICKS = 8
+_MOST_DOTS = 40
+
+Point = tuple[float, float]
+
+
+class Axis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+
+    def place(self, value: float) -> float:
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+
+class Series(NamedTuple):
+    label: str
+    points: list[Point]
+    style: str = "line"  # Or `dashed`, `area` or `cloud`.
+    notes: Sequence[str] = ()  # With these, each point gets a dot that shows its note.
+
+
+class Plot(NamedTuple):
+    title: str
+    hint: str
+    x: Axis
+    y: Axis
+    series: list[Series]
+    has_diagonal: bool = False
+
+    def placed(self, series: Series) -> list[Point]:
+        return [(self.x.place(x), round(100 - self.y.place(y), 2)) for x, y in series.points]
+
+
+def axis(title: str, values: Iterable[float]) -> Axis:
+    """Spans the values, from one round number to another."""
+    known = list(values) or [0]
+    low, high = min(known), max(known)
+    if high - low <= 1e-9 * abs(high):
+        margin = abs(high) / 20 or 1
+        low, high = low - margin, high + margin
+    power = 10 ** math.floor(math.log10((high - low) / 5))
+    step = next(each * power for each in (1, 2, 5, 10, 20) if each * power * 5 >= high - low)
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    ticks = [(n * step, _tick(n * step)) for n in range(first, last + 1)]
+    return Axis(title, first * step, last * step, ticks)
+
+
+def _tick(value: float) -> str:
+    for suffix, unit, least in (("G", 1e9, 1e9), ("M", 1e6, 1e6), ("k", 1e3, 1e4)):
+        if least <= abs(value) < 1e12:
+            return number(value / unit) + suffix
+    return number(value)
+
+
+def shade(share: float) -> int:
+    return min(N_SHADES - 1, max(0, math.ceil(share * (N_SHADES - 1))))
+
+
+def lengths(values: Sequence[float | None], full: float = 0) -> list[float]:
+    """Bars from zero, as percentages of the longest or of `full`. What is below zero has none."""
+    longest = max([full, *(value or 0 for value in values)]) or 1
+    return [round(100 * max(value or 0, 0) / longest, 2) for value in values]
+
+
+def validation_plot(curve: ParameterCurve, metric: str) -> Plot:
+    """Values stand evenly apart, since grids are rarely linear and may hold words."""
+    labels = [setting(point.value) for point in curve.points]
+    series = []
+    for name, style, scores in (
+        ("Validation", "line", [point.validation for point in curve.points]),
+        ("Training", "dashed", [point.train for point in curve.points]),
+    ):
+        points: list[Point] = [(n, each) for n, each in enumerate(scores) if each is not None]
+        notes = [f"{name} at {labels[int(n)]}: {score(each)}" for n, each in points]
+        series.append(Series(name, points, style, notes if len(notes) <= _MOST_DOTS else ()))
+    ticks: list[tuple[float, str]] = list(enumerate(labels))
+    x = Axis("", -0.4, len(labels) - 0.6, ticks[:: math.ceil(len(labels) / _MOST_TICKS)])
+    y = axis(metric, (value for each in series for _, value in each.points))
+    return Plot(curve.parameter, "", x, y, series)
+
+
+def target_plots(details: TargetDetails) -> list[Plot]:
+    return _residual_plots(details.residuals) if details.residuals else _class_plots(details)
+
+
+def _points(xs: Iterable[float], ys: Iterable[float]) -> list[Point]:
+    return list(zip(xs, ys, strict=True))
+
+
+def _class_plots(details: TargetDetails) -> list[Plot]:
+    roc = [
+        Series(f"{each.label}", _points(each.false_positive_rate, each.true_positive_rate))
+        for each in details.roc or ()
+    ]
+    precision = [
+        Series(f"{each.label}", _points(each.recall, each.precision))
+        for each in details.precision_recall or ()
+    ]
+    calibration = [
+        Series(
+            f"{each.label}",
+            _points(each.predicted, each.observed),
+            notes=[f"{each.label}: {n_rows:,} rows" for n_rows in each.n_rows],
+        )
+        for each in details.calibration or ()
+    ]
+
+    def plot(title: str, hint: str, x: str, y: str, series: list[Series]) -> Plot:
+        return Plot(title, hint, axis(x, (0, 1)), axis(y, (0, 1)), series, series is not precision)
+
+    plots = [
+        plot("ROC curve", "Best at the top left.", "False alarms", "Found", roc),
+        plot("Precision and recall", "Best at the top right.", "Recall", "Precision", precision),
+        plot("Calibration", "Best on the diagonal.", "Predicted", "Observed", calibration),
+    ]
+    return [each for each in plots if each.series]
+
+
+def _residual_plots(residuals: Residuals) -> list[Plot]:
+    both = [*residuals.actual, *residuals.predicted]
+    cloud = Series("", _points(residuals.actual, residuals.predicted), "cloud")
+    edges, counts = residuals.histogram.edges, residuals.histogram.counts
+    steps = [(edges[n + side], float(each)) for n, each in enumerate(counts) for side in (0, 1)]
+    outline = Series("", [(edges[0], 0), *steps, (edges[-1], 0)], "area")
+    return [
+        Plot(
+            "Predicted against actual",
+            "Best on the diagonal.",
+            axis("Actual", both),
+            axis("Predicted", both),
+            [cloud],
+            has_diagonal=True,
+        ),
+        Plot(
+            "Errors",
+            "Best narrow, and centred on 0.",
+            axis("Actual less predicted", edges),
+            axis("Rows", [0, *counts]),
+            [outline],
+        ),
+    ]

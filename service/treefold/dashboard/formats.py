@@ -1,0 +1,87 @@
+"""Numbers, values and times as people read them."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+_NOTHING = "–"
+_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
+
+
+def amount(total: float) -> str:
+    return f"{total:,.0f}" if total % 1 == 0 else f"{total:,.1f}"
+
+
+def counted(total: int, noun: str, plural: str = "") -> str:
+    return f"{total:,} {noun if total == 1 else plural or noun + 's'}"
+
+
+def number(value: Any) -> str:
+    """Four digits that matter. Thousands are parted from 10,000, so that a year stays a year."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return cell(value)
+    if 1_000 <= abs(value) < 1e15:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    return f"{value:z.4g}"
+
+
+def score(value: float | None) -> str:
+    """Scores near 1 get equal decimals, so that a column of them lines up."""
+    if value is None:
+        return _NOTHING
+    if abs(value) >= 1_000:
+        return f"{value:,.0f}" if abs(value) < 1e15 else number(value)
+    return f"{value:z.3f}" if abs(value) < 10 else f"{value:#.4g}"
+
+
+def percent(share: float) -> str:
+    """Never rounds some to none, or most to all."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def cell(value: Any) -> str:
+    """A value from a table, in full."""
+    if value is None:
+        return _NOTHING
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def setting(value: Any) -> str:
+    """A parameter's value, as it is typed into the form."""
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def size(n_bytes: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if n_bytes < 999.5:
+            return f"{n_bytes:.3g} {unit}"
+        n_bytes /= 1_000
+    return f"{n_bytes:.3g} GB"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in _UNITS:
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    if seconds > 7 * 86_400:
+        return f"{moment.day} {moment:%b %Y}"
+    for unit, length in _UNITS:
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return "just now"
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    each.__name__: each
+    for each in (amount, counted, number, score, percent, cell, setting, size, duration, ago)
+}

@@ -1,0 +1,51 @@
+"""A column's small histogram, with each bar parted by the target's groups."""
+
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from treefold.dashboard.formats import counted, number
+from treefold.schemas.profiles import ColumnProfile, SplitHistogram
+
+_MOST_NAMED_BARS = 5
+
+
+class Bar(NamedTuple):
+    label: str
+    count: int
+    parts: list[tuple[int, float, float]]  # The group, and its start and length in percent.
+
+    @property
+    def note(self) -> str:
+        return f"{self.label}: {counted(self.count, 'row')}"
+
+
+class Sketch(NamedTuple):
+    """Named bars lie, each beside its label. The others stand along an axis between two `ends`."""
+
+    column: ColumnProfile
+    bars: list[Bar]
+    ends: tuple[str, str] | None
+
+
+def sketch(column: ColumnProfile, split: SplitHistogram | None) -> Sketch:
+    histogram = column.histogram
+    by_bar = list(zip(*(split.counts if split else [histogram.counts]), strict=True))
+    marks = [number(each) for each in histogram.edges or histogram.values or ()]
+    labels = [f"{low} to {high}" for low, high in pairwise(marks)] if histogram.edges else marks
+    ends = None
+    if histogram.edges or (column.type in ("number", "datetime") and len(marks) > _MOST_NAMED_BARS):
+        ends = (marks[0], marks[-1])
+        if column.type == "datetime" and ends[0][:10] != ends[1][:10]:
+            ends = (ends[0][:10], ends[1][:10])
+    else:
+        by_bar = by_bar[:_MOST_NAMED_BARS]
+    scale = 100 / (max(map(sum, by_bar), default=0) or 1)
+    bars = []
+    for label, counts in zip(labels, by_bar, strict=False):
+        parts = [
+            (group, round((end - count) * scale, 2), round(count * scale, 2))
+            for group, (count, end) in enumerate(zip(counts, accumulate(counts), strict=True))
+            if count
+        ]
+        bars.append(Bar(label, sum(counts), parts))
+    return Sketch(column, bars, ends)

@@ -1,0 +1,105 @@
+// What any page can ask for with a data attribute.
+
+import { alertOf, call, leave, onSubmit, request, valuesIn } from "./api.js";
+
+const REFRESH_MS = 2000;
+
+function keepingFocus(change) {
+  const focused = document.activeElement.id;
+  change();
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+// data-part: a slow part of the page, which the server renders once the rest stands.
+async function load(part) {
+  const url = part.dataset.part;
+  part.ariaBusy = "true";
+  const outcome = await request("GET", url).then((response) => response.text()).catch((error) => error);
+  if (url !== part.dataset.part) return; // A later choice has overtaken this one.
+  if (outcome instanceof Error) {
+    part.querySelector(":scope > :is(.waiting, .error)")?.remove();
+    part.prepend(alertOf(outcome.message));
+  } else {
+    keepingFocus(() => (part.innerHTML = outcome.trim()));
+    part.dispatchEvent(new Event("loaded", { bubbles: true }));
+  }
+  part.ariaBusy = "false";
+}
+
+function requery(part, query) {
+  history.replaceState(null, "", query);
+  part.dataset.part = part.dataset.part.split("?")[0] + query;
+  return load(part);
+}
+
+for (const part of document.querySelectorAll("[data-part]")) {
+  load(part);
+  part.addEventListener("click", async (event) => {
+    const link = event.target.closest("a[href^='?']");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const startsAnew = !link.closest("#leaderboard");
+    await requery(part, link.getAttribute("href"));
+    if (startsAnew && part.getBoundingClientRect().top < 0) part.scrollIntoView();
+  });
+  part.addEventListener("submit", (event) => event.preventDefault());
+}
+
+// data-submit: a field that takes effect as soon as it changes.
+document.addEventListener("change", ({ target: field }) => {
+  if (!("submit" in field.dataset) || !field.reportValidity()) return;
+  const part = field.closest("[data-part]");
+  if (!part) return field.form.requestSubmit();
+  const query = new URLSearchParams(location.search);
+  query.set(field.name, field.value);
+  query.delete(field.dataset.resets);
+  requery(part, `?${query}`);
+});
+
+// data-call: a form that is one call to the API. data-then is where to go next; by default, here.
+for (const form of document.querySelectorAll("form[data-call]")) {
+  const [method, path] = form.dataset.call.split(" ");
+  onSubmit(form, async () => {
+    if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+    const given = Object.entries(valuesIn(form)).filter(([, value]) => value !== null);
+    const answer = await call(method, path, given.length ? Object.fromEntries(given) : undefined);
+    await leave(form.dataset.then === "job" ? `/ui/jobs/${answer.id}` : form.dataset.then);
+  });
+}
+
+// data-filter: a search field that hides the children of an element by their data-name.
+for (const field of document.querySelectorAll("[data-filter]")) {
+  field.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+  field.addEventListener("input", () => {
+    for (const each of document.getElementById(field.dataset.filter).children) {
+      each.hidden = !each.dataset.name.toLowerCase().includes(field.value.toLowerCase());
+    }
+  });
+}
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.addEventListener("click", async () => {
+    const source = document.getElementById(button.dataset.copy);
+    getSelection().selectAllChildren(source);
+    if (!navigator.clipboard) return; // Over plain HTTP, selecting is all that a page may do.
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+}
+
+// data-live: a list that holds unfinished jobs.
+async function refresh() {
+  const list = document.querySelector("[data-live]");
+  if (!list) return;
+  const response = document.hidden ? null : await request("GET", location.href).catch(() => null);
+  if (response) {
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    keepingFocus(() => list.replaceWith(page.getElementById(list.id) ?? ""));
+  }
+  setTimeout(refresh, REFRESH_MS);
+}
+setTimeout(refresh, REFRESH_MS);
+
+// A page that comes back from the browser's memory would still have its buttons off.
+addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,0 +1,19 @@
+// Read a dataset's file again, with corrections.
+
+import { call, leave, onSubmit, valuesIn } from "./api.js";
+
+const form = document.getElementById("reading");
+const path = `/v1/datasets/${form.dataset.dataset}`;
+
+onSubmit(form, async () => {
+  const types = new Map(Object.entries(JSON.parse(form.dataset.types)));
+  for (const field of form.querySelectorAll("[data-column]")) {
+    if (!field.selectedOptions[0].defaultSelected) types.set(field.dataset.column, field.value);
+  }
+  const options = { ...valuesIn(document.getElementById("file")), types: Object.fromEntries(types) };
+  const dataset = await call("POST", `${path}/reread`, options);
+  if (document.getElementById("replace").checked) {
+    await call("DELETE", path).catch((error) => alert(`Both datasets are kept. ${error.message}`));
+  }
+  await leave(`/ui/datasets/${dataset.id}`);
+});

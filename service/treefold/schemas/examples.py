@@ -1,0 +1,6 @@
+"""The made-up ids in the OpenAPI document's examples, which /docs replaces with real ones."""
+
+DATASET_ID = "ds_0123456789abcdef"
+JOB_ID = "job_0123456789abcdef"
+BATCH_ID = "job_fedcba9876543210"
+KEY_ID = "key_0123456789abcdef"
