@@ -25,7 +25,7 @@ from treefold.api import (
     training,
 )
 from treefold.api.callers import KeyringCopy
-from treefold.api.description import describe_middleware
+from treefold.api.description import complete_description
 from treefold.api.gate import Gate
 from treefold.api.idempotency import Idempotency
 from treefold.api.observing import Observer
@@ -71,7 +71,7 @@ def create_app(context: Context) -> FastAPI:
         version=treefold.__version__,
         lifespan=lifespan,
         responses=DOCUMENTED,
-        docs_url=None,  # FastAPI's pages load their scripts from another site.
+        docs_url=None,  # FastAPI's own pages load from a CDN; the dashboard serves /docs.
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
@@ -80,7 +80,7 @@ def create_app(context: Context) -> FastAPI:
     _add_middleware(app, context)
     for router in ROUTERS:
         app.include_router(router)
-    describe_middleware(app)
+    complete_description(app)
     return app
 
 

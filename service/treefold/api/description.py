@@ -1,4 +1,4 @@
-"""Add to the OpenAPI document what the middleware does for every route."""
+"""Add to the OpenAPI document what the middleware does, and an example for every route."""
 
 from functools import cache
 from typing import Any
@@ -7,6 +7,7 @@ from fastapi import FastAPI
 
 from treefold.api.problems import DOCUMENTED
 from treefold.api.scopes import scope_needed
+from treefold.schemas import examples
 
 _BEARER = {"type": "http", "scheme": "bearer", "description": "Needed once a key has been made."}
 _IDEMPOTENCY_KEY = {
@@ -15,9 +16,22 @@ _IDEMPOTENCY_KEY = {
     "description": "Sending the same request with the same value again creates nothing new.",
     "schema": {"type": "string", "minLength": 1, "maxLength": 255},
 }
+# An alias other than `current`, so that trying its removal leaves the other examples working.
+_EXAMPLES = {
+    "dataset_id": examples.DATASET_ID,
+    "job_id": examples.JOB_ID,
+    "key_id": examples.KEY_ID,
+    "ref": "iris",
+    "alias": "staging",
+    "node": 0,
+}
+_EXAMPLES_BY_ROUTE = {
+    ("get", "/v1/jobs/{job_id}/download"): {"job_id": examples.BATCH_ID},
+    ("delete", "/v1/models/{ref}"): {"ref": "iris@2"},
+}
 
 
-def describe_middleware(app: FastAPI) -> None:
+def complete_description(app: FastAPI) -> None:
     describe_routes = app.openapi
 
     @cache
@@ -29,6 +43,7 @@ def describe_middleware(app: FastAPI) -> None:
                 # A route may have errors of its own shape, but the gate's are always problems.
                 for status, problem in DOCUMENTED.items():
                     operation["responses"][status]["content"] |= problem["content"]
+                _add_examples(operation, _EXAMPLES_BY_ROUTE.get((method, path), {}), document)
                 needed = scope_needed(method.upper(), path)
                 if needed != "none":
                     operation["security"] = [{"key": [needed]}]
@@ -37,3 +52,20 @@ def describe_middleware(app: FastAPI) -> None:
         return document
 
     app.openapi = describe  # type: ignore[method-assign]
+
+
+def _add_examples(operation: dict[str, Any], own: dict[str, str], document: dict[str, Any]) -> None:
+    """Put them where every OpenAPI tool looks: few read those inside a schema."""
+    values = _EXAMPLES | own
+    for parameter in operation.get("parameters", ()):
+        if parameter.get("required"):
+            choices = [values.get(parameter["name"]), *parameter["schema"].get("examples", ())]
+            parameter["example"] = next((each for each in choices if each is not None), "")
+    if body := operation.get("requestBody"):
+        for media in body["content"].values():
+            name = media["schema"].get("$ref", "").rpartition("/")[2]
+            if listed := document["components"]["schemas"].get(name, {}).get("examples"):
+                ids = {"dataset_id": examples.DATASET_ID} if "dataset_id" in listed[0] else {}
+                media["example"] = listed[0] | ids
+        # Swagger UI offers the first.
+        body["content"] = dict(sorted(body["content"].items(), key=lambda e: "example" not in e[1]))

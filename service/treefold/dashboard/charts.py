@@ -42,6 +42,7 @@ class Plot(NamedTuple):
     y: Axis
     series: list[Series]
     has_diagonal: bool = False
+    legend_title: str = ""
 
     def placed(self, series: Series) -> list[Point]:
         return [(self.x.place(x), round(100 - self.y.place(y), 2)) for x, y in series.points]
@@ -122,10 +123,13 @@ def _class_plots(details: TargetDetails) -> list[Plot]:
     ]
 
     def plot(title: str, hint: str, x: str, y: str, series: list[Series]) -> Plot:
-        return Plot(title, hint, axis(x, (0, 1)), axis(y, (0, 1)), series, series is not precision)
+        axes = axis(x, (0, 1)), axis(y, (0, 1))
+        return Plot(title, hint, *axes, series, series is not precision, "Class")
 
     plots = [
-        plot("ROC curve", "Best at the top left.", "False alarms", "Found", roc),
+        plot(
+            "ROC curve", "Best at the top left.", "False positive rate", "True positive rate", roc
+        ),
         plot("Precision and recall", "Best at the top right.", "Recall", "Precision", precision),
         plot("Calibration", "Best on the diagonal.", "Predicted", "Observed", calibration),
     ]

@@ -1,9 +1,12 @@
 """Numbers, values and times as people read them."""
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
+
+from markupsafe import Markup, escape
 
 _NOTHING = "–"
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
@@ -49,6 +52,17 @@ def cell(value: Any) -> str:
     return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
+def labelled(value: Any, conventions: Mapping[str, Any]) -> Any:
+    """True and false by the words that the file had for them, which are a model's words too."""
+    labels = conventions.get("labels")
+    return labels[value] if labels and isinstance(value, bool) else value
+
+
+def message(text: str) -> Markup:
+    """The API's messages put the names of options between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 def setting(value: Any) -> str:
     """A parameter's value, as it is typed into the form."""
     if value is None:
@@ -83,5 +97,8 @@ def ago(moment: datetime) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     each.__name__: each
-    for each in (amount, counted, number, score, percent, cell, setting, size, duration, ago)
+    for each in (
+        *(amount, counted, number, score, percent, size, duration, ago),
+        *(cell, labelled, setting, message),
+    )
 }

@@ -11,12 +11,12 @@ _MOST_NAMED_BARS = 5
 
 class Bar(NamedTuple):
     label: str
-    count: int
+    n_rows: int
     parts: list[tuple[int, float, float]]  # The group, and its start and length in percent.
 
     @property
     def note(self) -> str:
-        return f"{self.label}: {counted(self.count, 'row')}"
+        return f"{self.label}: {counted(self.n_rows, 'row')}"
 
 
 class Sketch(NamedTuple):

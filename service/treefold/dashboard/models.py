@@ -1,12 +1,12 @@
 """A model: how good it is, its trees, a prediction, and ways to use it."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from markupsafe import Markup
 
+from treefold.dashboard.formats import labelled
 from treefold.dashboard.overview import jobs_behind
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import PAGE_SIZE, Offset, PageContext, page_router, unless_deleted
@@ -81,14 +81,10 @@ def show_prediction_form(
         row %= dataset.n_rows
         [cells] = list_rows(context, dataset.id, Paging(limit=1, offset=row)).items
         columns = (*about["model"].features, *about["model"].targets)
-        values = {each["name"]: _as_labelled(each, cells[each["name"]]) for each in columns}
+        values = {
+            each["name"]: labelled(cells[each["name"]], each["conventions"]) for each in columns
+        }
     return render(request, "model/predict.html", row=row, values=values, **about)
-
-
-def _as_labelled(feature: Mapping[str, Any], value: Any) -> Any:
-    """A model knows true and false by the words that its file had for them."""
-    labels = feature["conventions"].get("labels")
-    return labels[value] if labels and isinstance(value, bool) else value
 
 
 @router.get("/use")

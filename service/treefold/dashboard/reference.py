@@ -25,5 +25,7 @@ def _real_ids(context: Context) -> dict[str, str]:
     if not model or not unless_deleted(get_dataset, context, model.dataset_id):
         return {}
     wanted = JobFilters(kind=["batch"], state=["succeeded"], dataset_id=model.dataset_id, limit=1)
-    batches = {examples.BATCH_ID: job.id for job in list_jobs(context, wanted).items}
-    return {examples.DATASET_ID: model.dataset_id, examples.JOB_ID: model.job_id} | batches
+    ids = {examples.DATASET_ID: model.dataset_id, examples.JOB_ID: model.job_id}
+    if batches := list_jobs(context, wanted).items:
+        ids[examples.BATCH_ID] = batches[0].id
+    return ids

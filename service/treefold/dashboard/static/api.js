@@ -21,7 +21,7 @@ function members(object) {
 }
 
 export function curl(path, body, isKeyed) {
-  const json = `{\n  ${members(body).join(",\n  ")}\n}`;
+  const json = `{\n    ${members(body).join(",\n    ")}\n  }`;
   return [
     `curl ${location.origin}${path}`,
     ...(isKeyed ? ['-H "Authorization: Bearer $KEY"'] : []),

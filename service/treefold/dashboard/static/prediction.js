@@ -96,4 +96,4 @@ async function predict() {
 
 onSubmit(form, predict);
 form.addEventListener("change", () => form.reportValidity() && attempt(form, predict));
-if ([...fields.values()].some((field) => field.value)) attempt(form, predict);
+if (shown.querySelector(".waiting")) attempt(form, predict);
