@@ -72,9 +72,13 @@ def _report_and_evaluation(service: Service, name: str, case: Case) -> Iterator[
     dataset = service.upload(case.frame)
     job = service.train(dataset, target=case.target)
     notes = f"{job['result']['size']['n_nodes']:,} nodes"
-    yield Line(f"First report, default forest, {name}", _first_report_seconds(service, job), notes=notes)
+    yield Line(
+        f"First report, default forest, {name}", _first_report_seconds(service, job), notes=notes
+    )
     path, body = f"/v1/models/{job['model_id']}/evaluations", {"dataset_id": dataset["id"]}
     [seconds] = median_seconds(
         {"ours": lambda: service.finish(service.http.post(path, json=body).json())}, repeats=3
     ).values()
-    yield Line(f"Evaluation on the whole table, {name}", seconds, notes=f"{dataset['n_rows']:,} rows")
+    yield Line(
+        f"Evaluation on the whole table, {name}", seconds, notes=f"{dataset['n_rows']:,} rows"
+    )

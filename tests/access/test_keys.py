@@ -25,7 +25,7 @@ def every_route(locked):
 def expected_scope(method, template):
     if template.split("/")[2:3] == ["keys"]:
         return "admin"
-    predicts = template.rpartition("/")[2] in ("predict", "invocations", "explain")
+    predicts = template.rpartition("/")[2] in ("predict", "invocations", "explain", "ping")
     if template.startswith("/v2") or (predicts and method == "POST" and "/v1/" in template):
         return "predict"
     return "read" if method in ("GET", "HEAD") else "write"

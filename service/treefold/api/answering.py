@@ -20,10 +20,11 @@ from starlette.responses import Response
 from treefold.api.bodies.child import Children
 from treefold.api.bodies.native import read_csv
 from treefold.errors import Unavailable
+from treefold.learning.keying import amounts, answers
 from treefold.operations.context import Context
 from treefold.operations.model_cache import Served
 from treefold.operations.models import model_cache
-from treefold.operations.predictions import predictions_of, probabilities_of, score
+from treefold.operations.predictions import score
 from treefold.schemas.common import Notice
 from treefold.tables.encoding import Encoded, Encoding
 
@@ -120,10 +121,10 @@ def write_predictions(with_probabilities: bool, answer: Answer) -> Response:
     (version, model), values = answer.served, answer.values
     content = {
         "model_id": version.id,
-        "predictions": json_list(values, partial(predictions_of, model)),
+        "predictions": json_list(values, partial(answers, model)),
     }
     if with_probabilities and not model.is_regression:
-        content["probabilities"] = json_list(values, partial(probabilities_of, model))
+        content["probabilities"] = json_list(values, partial(amounts, model))
     content["warnings"] = answer.warnings
     return Response(orjson.dumps(content, default=vars), media_type="application/json")
 

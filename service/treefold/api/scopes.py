@@ -9,6 +9,7 @@ from treefold.schemas.keys import KeyScope
 SAFE_METHODS = frozenset({"GET", "HEAD"})
 
 _PREDICTION = re.compile(r"/v1/models/[^/]+/(?:predict|invocations|explain)")
+_PING = re.compile(r"/v1/models/[^/]+/ping")
 _HEALTH = re.compile(r"/(?:v2/)?health/\w+")
 _SIGN_IN_FILE = re.compile(r"/static/public/\w[\w.-]*")
 
@@ -23,7 +24,7 @@ def scope_needed(method: str, path: str) -> KeyScope | Literal["none"]:
         return "none"
     if path.startswith(("/v1/keys", "/ui/keys")):
         return "admin"
-    if path == "/v2" or path.startswith("/v2/"):
+    if path == "/v2" or path.startswith("/v2/") or (is_safe and _PING.fullmatch(path)):
         return "predict"
     return "read" if is_safe else "write"
 

@@ -35,7 +35,7 @@ class Inputs(NamedTuple):
     second_half: int  # 0 where nothing is missing.
 
 
-def settle(matrix: np.ndarray, is_category: np.ndarray) -> Inputs:
+def settle(matrix: np.ndarray) -> Inputs:
     matrix = np.require(matrix, np.float64, ["C", "W"])
     n_rows, n_columns = matrix.shape
     if not _has_gaps(matrix.ravel()):

@@ -82,7 +82,7 @@ def scores_by_target(
 def mean_member_score(
     forest: Forest, matrix: np.ndarray, truth: Truth, scoring: str, n_threads: int
 ) -> Scores:
-    inputs, rows = settle(matrix, forest.is_category), np.arange(len(matrix), dtype=np.uint32)
+    inputs, rows = settle(matrix), np.arange(len(matrix), dtype=np.uint32)
     names = list({"r2" if truth.targets.is_regression else "accuracy": None, scoring: None})
 
     def score_member(tree: int) -> list[float]:

@@ -50,7 +50,9 @@ def telling_values(name: str, axis: Axis) -> list[Any]:
     return axis
 
 
-def expand(asked: Grid | list[Grid], most: int | None = None, seed: int = 0) -> list[dict[str, Any]]:
+def expand(
+    asked: Grid | list[Grid], most: int | None = None, seed: int = 0
+) -> list[dict[str, Any]]:
     """In grid order: the last parameter varies fastest. Beyond `most`, a seeded sample."""
     grids = asked if isinstance(asked, list) else [asked]
     if most is not None and count_candidates(grids) > most:

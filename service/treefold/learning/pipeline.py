@@ -56,7 +56,7 @@ def run_pipeline(
             report(progress)
 
     search = Search(bench, run)
-    is_refitted = plan.refit_on_all and len(bench.split.train) < len(bench.rows)
+    is_refitted = bench.is_refitted
     largest = max(range(len(bench.recipes)), key=lambda candidate: bench.recipes[candidate].n_trees)
     progress.total = search.n_steps + (1 + is_refitted) * len(_fit_tasks(bench, largest, False)) + 1
     report(progress)

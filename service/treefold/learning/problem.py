@@ -39,7 +39,7 @@ class Problem:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return settle(self.matrix, self.is_category)
+        return settle(self.matrix)
 
     def known_from(self, rows: np.ndarray) -> "Problem":
         """The same problem, with the categories that `rows` lack turned into missing values."""

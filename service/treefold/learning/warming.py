@@ -7,7 +7,9 @@ from treefold.core.compiling import CACHE_ROOT
 from treefold.core.folds import Fold
 from treefold.core.forest import Forest
 from treefold.core.nodes import NODE, SHARED
+from treefold.core.shapley import contributions
 from treefold.core.targets import class_targets
+from treefold.core.tracing import find_ends
 from treefold.learning.fitting import fit_forest, predict_out_of_bag
 from treefold.learning.group_scoring import score_group
 from treefold.learning.metrics import Truth
@@ -60,3 +62,6 @@ def warm_training() -> None:
                 "c45", resolve_parameters("c45", "classification", {"pruning": pruning})
             )
             fit_forest(problem, pruned, rows, seed=0, n_threads=1)
+        # The API loads these when asked, which is quick once they have been compiled.
+        contributions(forest, np.zeros(1, np.int64), problem.matrix, are_shares=True)
+        find_ends(forest.nodes, problem.matrix)

@@ -144,6 +144,11 @@ class Workbench:
     def recipes(self) -> list[Recipe]:
         return [recipe_for(self.plan, candidate, self.outputs) for candidate in self.candidates]
 
+    @property
+    def is_refitted(self) -> bool:
+        """Whether the model served is another than the one that was scored."""
+        return self.plan.refit_on_all and len(self.split.train) < len(self.rows)
+
     @cached_property
     def training(self) -> Fitting:
         return Fitting(self, self.split.train, self.split.validation)

@@ -9,7 +9,7 @@ from treefold.learning.reporting.labels import read_labels
 from treefold.operations.attempts import Attempt, Finished
 from treefold.operations.context import Context
 from treefold.operations.datasets import get_dataset, load_table_for
-from treefold.operations.models import get_model, open_model
+from treefold.operations.models import get_model, read_model
 from treefold.operations.queueing import enqueue
 from treefold.operations.reports import evidence_of
 from treefold.schemas.common import Notice
@@ -81,7 +81,7 @@ def run_evaluation(attempt: Attempt) -> Finished:
 
 
 def _enter(context: Context, dataset: Dataset, model_id: str, weight: str | None) -> Entrant:
-    details, (_, model) = get_model(context, model_id), open_model(context, model_id)
+    details, model = get_model(context, model_id), read_model(context, model_id)
     features, identifier = (
         [*model.encoding.features, *model.outputs],
         details.plan.get("identifier"),

@@ -65,6 +65,5 @@ def get_node_splits(context: Context, ref: str, node: int) -> NodeSplits:
             "been deleted. Upload it again and retrain the model.",
         ) from None
     recipe = recipe_for(plan, details.result["best_params"], bench.outputs)
-    is_refitted = plan.refit_on_all and len(bench.split.train) < len(bench.rows)
-    fitting = bench.everything if is_refitted else bench.training
+    fitting = bench.everything if bench.is_refitted else bench.training
     return score_splits(model_id, model, node, fitting.problem, recipe, plan.seed)

@@ -1,11 +1,11 @@
 """The one prediction path, from encoded rows to labels and probabilities."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from treefold.errors import TooLarge
+from treefold.learning.keying import amounts, answers
 from treefold.learning.model import Model
 from treefold.operations.context import Context
 from treefold.operations.models import open_model
@@ -26,27 +26,6 @@ def score(model: Model, matrix: np.ndarray, n_threads: int = 1) -> np.ndarray:
     return model.forest.predict(matrix, n_threads)
 
 
-def predictions_of(model: Model, values: np.ndarray) -> list[Any]:
-    return _by_row(model, model.answers(values))
-
-
-def probabilities_of(model: Model, values: np.ndarray) -> list[Any]:
-    return _by_row(
-        model,
-        [
-            [dict(zip(keys, line, strict=True)) for line in part.tolist()]
-            for keys, part in zip(model.label_keys, model.by_target(values), strict=True)
-        ],
-    )
-
-
-def _by_row(model: Model, by_target: list[list[Any]]) -> list[Any]:
-    if len(by_target) == 1:
-        return by_target[0]
-    names = [output.name for output in model.outputs]
-    return [dict(zip(names, line, strict=True)) for line in zip(*by_target, strict=True)]
-
-
 def predict(context: Context, ref: str, rows: Sequence[Mapping[str, object]]) -> Predictions:
     """For callers within the service, which have no body to read or write."""
     model_id, model = open_model(context, ref)
@@ -54,7 +33,7 @@ def predict(context: Context, ref: str, rows: Sequence[Mapping[str, object]]) ->
     values = score(model, matrix)
     return Predictions(
         model_id=model_id,
-        predictions=predictions_of(model, values),
-        probabilities=None if model.is_regression else probabilities_of(model, values),
+        predictions=answers(model, values),
+        probabilities=None if model.is_regression else amounts(model, values),
         warnings=warnings,
     )

@@ -12,7 +12,7 @@ from treefold.core.tracing import find_ends
 from treefold.errors import TooLarge
 from treefold.learning.explaining import wording
 from treefold.learning.explaining.member import Member
-from treefold.learning.explaining.shapes import amounts, answers
+from treefold.learning.keying import amounts, answers
 from treefold.learning.model import Model
 from treefold.schemas.explanations import DecisionPath, Explanations, Step
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from treefold.errors import InvalidInput
 from treefold.learning.explaining.member import Member
-from treefold.learning.explaining.shapes import amounts, answers
+from treefold.learning.keying import amounts, answers
 from treefold.learning.model import Model
 from treefold.schemas.explanations import TreeFormat, TreeNode, TreeOptions, TreeView
 

@@ -1,4 +1,4 @@
-"""Key a model's slots and answers by label and by target, as predictions are."""
+"""A model's values as JSON gives them: keyed by label, and with several targets by target."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from treefold.learning.model import Model
-from treefold.schemas.explanations import Amounts, Answer
 
 
-def amounts(model: Model, values: np.ndarray) -> list[Amounts]:
-    """One for each line of `values` (n, n_slots)."""
+def amounts(model: Model, values: np.ndarray) -> list[Any]:
+    """For each line of `values` (n, n_slots): a number, or an amount for each label."""
     by_target: list[list[Any]] = []
     for keys, part in zip(model.label_keys, model.by_target(values), strict=True):
         if model.is_regression:
@@ -20,7 +19,7 @@ def amounts(model: Model, values: np.ndarray) -> list[Amounts]:
     return _by_line(model, by_target)
 
 
-def answers(model: Model, values: np.ndarray) -> list[Answer]:
+def answers(model: Model, values: np.ndarray) -> list[Any]:
     return _by_line(model, model.answers(values))
 
 
