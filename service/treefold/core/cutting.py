@@ -5,48 +5,35 @@ Cuts do not commute, so the order is fixed: limits on single nodes, then the bes
 `max_leaf_nodes`, then cost-complexity pruning.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
 from treefold.core.compiling import inlined, kernel
 from treefold.core.nodes import LEAF, Tree, impurity_decrease, n_branches
 from treefold.core.workspace import GAIN_RATIO_SPLITS, UNLIMITED, Rules
 
-
-class Limits(NamedTuple):
-    max_depth: int = UNLIMITED
-    min_samples_split: int = 2
-    min_impurity_decrease: float = 0.0
-    max_leaf_nodes: int = UNLIMITED
-    ccp_alpha: float = 0.0
-
-
-_LIMITS = np.dtype([(name, np.float64) for name in Limits._fields], align=True)
+_LIMIT_NAMES = (
+    "max_depth",
+    "min_samples_split",
+    "min_impurity_decrease",
+    "max_leaf_nodes",
+    "ccp_alpha",
+)
+LIMITS = np.dtype([(name, np.float64) for name in _LIMIT_NAMES], align=True)
 
 
-def limit_table(limits: Sequence[Limits]) -> np.ndarray:
-    return np.array(limits, _LIMITS)
-
-
-def loosest_rules(rules: Rules, limits: Sequence[Limits]) -> Rules:
-    """The rules that grow a tree from which each of `limits` can be cut."""
+def loosest_rules(rules: Rules, limits: np.ndarray) -> Rules:
+    """The rules that grow a tree from which each line of `limits` can be cut."""
     # C4.5's gains are not the falls in impurity that the limit is about, so it cannot stop early.
-    decreases = (
-        [0.0]
-        if rules.splitter == GAIN_RATIO_SPLITS
-        else [each.min_impurity_decrease for each in limits]
-    )
+    may_stop_early = rules.splitter != GAIN_RATIO_SPLITS
     return rules._replace(
-        max_depth=max(min(each.max_depth, each.max_leaf_nodes - 1) for each in limits),
-        min_samples_split=min(each.min_samples_split for each in limits),
-        min_impurity_decrease=float(min(decreases)),
+        max_depth=int(np.minimum(limits["max_depth"], limits["max_leaf_nodes"] - 1).max()),
+        min_samples_split=int(limits["min_samples_split"].min()),
+        min_impurity_decrease=float(limits["min_impurity_decrease"].min() * may_stop_early),
     )
 
 
 def cut(tree: Tree, table: np.ndarray) -> np.ndarray:
-    """The stops (n_limits, n_nodes) for each line of a `limit_table`."""
+    """The stops (n_limits, n_nodes) for each line of a table of LIMITS."""
     size = len(tree.nodes)
     stops = np.empty((len(table), size), np.uint32)
     _cut(tree, table, stops, np.empty(size, np.bool_), np.empty(size), np.empty(size, np.int64))

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from treefold.core.cutting import cut, limit_table
+from treefold.core.cutting import cut
 from treefold.core.error_pruning import prune_by_estimate
 from treefold.core.folds import hold_out
 from treefold.core.forest import Forest, pack
 from treefold.core.nodes import Tree
 from treefold.core.validation_pruning import Validation, prune_on_validation
 from treefold.learning.problem import Problem
-from treefold.learning.recipes import Recipe
+from treefold.learning.recipes import Recipe, limits_of
 
 
 class Finisher:
@@ -33,7 +33,7 @@ class Finisher:
 
     def finish(self, grown: Tree, recipe: Recipe) -> Forest:
         tree, problem, parameters = grown, self._problem, recipe.parameters
-        [stops] = cut(tree, limit_table([recipe.limits(len(self.rows))]))
+        [stops] = cut(tree, limits_of([recipe], len(self.rows)))
         if parameters.pruning == "error_based" and not recipe.skips_pruning:
             sample = recipe.population(problem, self.rows)
             settings = (parameters.confidence, parameters.subtree_raising)

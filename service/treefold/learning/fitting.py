@@ -7,16 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from treefold.core.cutting import Limits, loosest_rules
+from treefold.core.cutting import loosest_rules
 from treefold.core.forest import Forest, join
 from treefold.core.growing import Grower
-from treefold.core.nodes import Tree
+from treefold.core.nodes import Tree, copy_tree
 from treefold.core.randomness import tree_seed
 from treefold.core.sampling import rows_left_out
 from treefold.core.threads import ordered_map
 from treefold.learning.finishing import Finisher
 from treefold.learning.problem import Problem
-from treefold.learning.recipes import Recipe
+from treefold.learning.recipes import Recipe, limits_of
 
 Result = TypeVar("Result")
 
@@ -28,7 +28,7 @@ _MAX_BATCH = 16
 def grow_trees(
     problem: Problem,
     recipe: Recipe,
-    limits: Sequence[Limits],
+    limits: np.ndarray,
     rows: np.ndarray,
     seed: int,
     trees: range,
@@ -65,9 +65,22 @@ def fit_forest(
 ) -> Forest:
     """Fit the recipe's trees, or some of them: a tree depends only on the seed and its number."""
     finisher = Finisher(problem, recipe, rows, seed)
-    finish, limits = partial(finisher.finish, recipe=recipe), [recipe.limits(len(finisher.rows))]
+    finish, limits = (
+        partial(finisher.finish, recipe=recipe),
+        limits_of([recipe], len(finisher.rows)),
+    )
     trees = trees or range(recipe.n_trees)
     return join(grow_trees(problem, recipe, limits, finisher.rows, seed, trees, finish, n_threads))
+
+
+def first_trees(
+    problem: Problem, recipes: Sequence[Recipe], rows: np.ndarray, seed: int
+) -> Iterator[Forest]:
+    """Each recipe's first tree, finished from one growth. The recipes share a growth key."""
+    finisher = Finisher(problem, recipes[0], rows, seed)
+    limits = limits_of(recipes, len(finisher.rows))
+    [tree] = grow_trees(problem, recipes[0], limits, finisher.rows, seed, range(1), copy_tree, 1)
+    return (finisher.finish(tree, recipe) for recipe in recipes)
 
 
 def predict_out_of_bag(

@@ -1,11 +1,15 @@
 """What an algorithm and its parameters mean to the grower."""
 
 import math
+import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
-from treefold.core.cutting import Limits
+from treefold.core.cutting import LIMITS
 from treefold.core.sampling import Population, population
 from treefold.core.workspace import (
     BEST_SPLITS,
@@ -22,7 +26,8 @@ from treefold.learning.problem import Problem
 from treefold.schemas.parameters import Algorithm, Parameters, is_forest
 
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
-_SHARED_GROWTH = {*Limits._fields, "n_estimators", "confidence", "subtree_raising"}
+_SHARED_GROWTH = {*(LIMITS.names or ()), "n_estimators", "confidence", "subtree_raising"}
+_own_growth = attrgetter(*(name for name in Parameters.model_fields if name not in _SHARED_GROWTH))
 _SPLITTERS = {"extra_trees": RANDOM_SPLITS, "c45": GAIN_RATIO_SPLITS}
 
 
@@ -56,10 +61,7 @@ class Recipe:
 
         It is text because a count of 1 and a share of 1.0 compare equal as numbers.
         """
-        items = vars(self.parameters).items()
-        return repr(
-            [self.algorithm, *(value for name, value in items if name not in _SHARED_GROWTH)]
-        )
+        return f"{self.algorithm}{_own_growth(self.parameters)}"
 
     def rules(self, n_rows: int, n_columns: int) -> Rules:
         n_features = self._n_features(n_columns)
@@ -73,15 +75,17 @@ class Recipe:
             min_weight_fraction_leaf=self.parameters.min_weight_fraction_leaf,
         )
 
-    def limits(self, n_rows: int) -> Limits:
-        parameters = self.parameters
-        return Limits(
-            max_depth=parameters.max_depth or UNLIMITED,
-            min_samples_split=max(2, _count(parameters.min_samples_split, n_rows)),
-            min_impurity_decrease=parameters.min_impurity_decrease,
-            max_leaf_nodes=parameters.max_leaf_nodes or UNLIMITED,
-            ccp_alpha=parameters.ccp_alpha,
+    @cached_property
+    def _packed_limits(self) -> bytes:
+        """A line of LIMITS, in which a share of the rows is given as a negative number."""
+        given = self.parameters
+        split = (
+            given.min_samples_split
+            if isinstance(given.min_samples_split, int)
+            else -given.min_samples_split
         )
+        depth, leaves = given.max_depth or UNLIMITED, given.max_leaf_nodes or UNLIMITED
+        return struct.pack("5d", depth, split, given.min_impurity_decrease, leaves, given.ccp_alpha)
 
     def population(self, problem: Problem, rows: np.ndarray) -> Population:
         n_draws = self.parameters.max_samples
@@ -113,6 +117,14 @@ class Recipe:
         if isinstance(wanted, str):
             return max(1, int(math.sqrt(n_columns) if wanted == "sqrt" else math.log2(n_columns)))
         return max(1, int(wanted * n_columns)) if isinstance(wanted, float) else wanted
+
+
+def limits_of(recipes: Sequence[Recipe], n_rows: int) -> np.ndarray:
+    """A line of LIMITS for each recipe, for trees that are grown on that many rows."""
+    limits = np.frombuffer(bytearray().join(each._packed_limits for each in recipes), LIMITS)
+    split = limits["min_samples_split"]
+    split[:] = np.maximum(np.where(split < 0, np.ceil(-split * n_rows), split), 2)
+    return limits
 
 
 def _count(count_or_share: float, n_rows: int) -> int:

@@ -7,10 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from treefold.core.nodes import copy_tree
 from treefold.core.threads import run_ahead
-from treefold.learning.finishing import Finisher
-from treefold.learning.fitting import fit_forest, grow_trees
+from treefold.learning.fitting import first_trees, fit_forest
 from treefold.learning.group_scoring import score_group
 from treefold.learning.workbench import Workbench
 
@@ -104,10 +102,10 @@ class MeasureGroup:
             problem.known_from(rows),
             [bench.recipes[each] for each in self.candidates],
         )
-        finisher = Finisher(problem, recipes[0], rows, seed)
-        cuts = [recipe.limits(len(finisher.rows)) for recipe in recipes]
-        [tree] = grow_trees(problem, recipes[0], cuts, finisher.rows, seed, range(1), copy_tree, 1)
-        return np.array([finisher.finish(tree, each).n_leaves * each.n_trees for each in recipes])
+        trees = first_trees(problem, recipes, rows, seed)
+        return np.array(
+            [tree.n_leaves * each.n_trees for tree, each in zip(trees, recipes, strict=True)]
+        )
 
 
 def _fold_name(fold: int, outer: int | None) -> str:
