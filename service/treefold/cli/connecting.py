@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from treefold.cli.options import Place, Reading
+from treefold.cli.printing import aside
 from treefold.errors import Conflict, InvalidInput, NotFound, TreefoldError
 
 if TYPE_CHECKING:
@@ -73,9 +74,11 @@ def discard(client: "Client", dataset: "Dataset", file: str) -> None:
             client.delete_dataset(dataset)
 
 
-def see_through(client: "Client", job: "Job") -> "Job":
+def see_through(client: "Client", job: "Job", news: str = "") -> "Job":
     """Wait for a job that this command started, and cancel it at Ctrl-C."""
     try:
+        if news:
+            aside(news)
         return client.wait(job)
     except KeyboardInterrupt:
         try:

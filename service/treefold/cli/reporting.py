@@ -43,8 +43,9 @@ def print_report(report: "Report") -> None:
         heading(f"Report: {report.n_rows:,} {rows} rows{positive}")
         print_assessment(report, report.scoring, report.train)
     else:
-        heading("Report: no rows were held out, so these scores flatter the model")
-        print_table(["metric", "train"], report.train.items())
+        heading("Report: no rows were held out")
+        score = figure(report.train.get(report.scoring))
+        say(f"On its own training rows, which flatter it, the model has {report.scoring} {score}")
     for label, scores in (("Cross-validated", report.cv), ("Nested", report.nested)):
         if scores and (label == "Nested" or not report.scored_on):
             say(f"{label} {scores.metric}: {figure(scores.mean)}, std {figure(scores.std)}")

@@ -18,7 +18,7 @@ from treefold.cli.options import (
     read_values,
     without_none,
 )
-from treefold.cli.printing import aside, heading, print_json, say, setting, warn
+from treefold.cli.printing import heading, print_json, say, setting, warn
 from treefold.cli.reporting import CANDIDATES_SHOWN, print_leaderboard, print_report
 from treefold.errors import InvalidInput, TreefoldError
 
@@ -132,7 +132,9 @@ def train(
     Example: treefold train customers.csv --target churn --exclude notes
     """
     check_file(file)
-    if "dataset_id" in learning.request([]):  # Also refuses a malformed option before any work.
+    if {"dataset", "dataset_id"} & learning.request(
+        []
+    ).keys():  # Also refuses a malformed option before any work.
         raise InvalidInput("invalid_option", "Give the dataset's id in place of FILE.")
     with connect(place, stores=True, runs_jobs=True) as client:
         dataset = obtain_dataset(client, file, reading)
@@ -143,11 +145,11 @@ def train(
             warn(dataset.warnings)
             discard(client, dataset, file)
             raise
-        aside(
+        news = (
             f"Read {dataset.n_rows:,} rows and {dataset.n_columns:,} columns. Learning "
             f"{', '.join(job.plan['targets'])} ({job.plan['task']}) as {job.id}."
         )
-        job = see_through(client, job)
+        job = see_through(client, job, news)
         warn([*dataset.warnings, *job.warnings])
         if promote:
             client.promote(job)

@@ -14,6 +14,9 @@ from treefold.errors import InvalidInput, listed
 from treefold.schemas.datasets import Column
 from treefold.schemas.training import Candidate
 
+# Beside a gap, pandas would make floats of whole numbers, and objects of booleans.
+_NULLABLE: dict[frozenset[type], Any] = {frozenset([int]): "Int64", frozenset([bool]): "boolean"}
+
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
     """A level of the index that has a name of its own counts as a column."""
@@ -52,8 +55,12 @@ def declared_types(table: pa.Table) -> dict[str, str]:
     return {
         field.name: "category"
         for field in table.schema
-        if pa.types.is_dictionary(field.type) and "string" not in str(field.type.value_type)
+        if pa.types.is_dictionary(field.type) and _is_number(field.type.value_type)
     }
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def to_parquet(table: pa.Table) -> bytes:
@@ -106,9 +113,15 @@ def from_rows(rows: list[dict[str, Any]], columns: Sequence[Column], first: int)
         if column.type == "datetime":
             moments = pd.to_datetime(frame[column.name], format="ISO8601", utc=True)
             frame[column.name] = moments.dt.tz_localize(None)
-        elif column.type == "category":
+        elif column.n_missing and (kind := _NULLABLE.get(_kind_in(rows, column.name))):
+            frame[column.name] = pd.array([row[column.name] for row in rows], kind)
+        if column.type == "category":
             frame[column.name] = frame[column.name].astype("category")
     return frame
+
+
+def _kind_in(rows: list[dict[str, Any]], name: str) -> frozenset[type]:
+    return frozenset(type(row[name]) for row in rows) - {type(None)}
 
 
 def from_candidates(candidates: Sequence[Candidate]) -> pd.DataFrame:
