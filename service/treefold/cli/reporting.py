@@ -102,7 +102,8 @@ def _print_classes(details: "TargetDetails") -> None:
 
 
 def _print_importances(report: "Report") -> None:
-    shown = [each for each in report.importances[:_FEATURES_SHOWN] if each.impurity]
+    shown = [each for each in report.importances[:_FEATURES_SHOWN] if each.impurity >= 0.0001]
+    noise = 1e-4 * max((abs(each.permutation or 0) for each in shown), default=0)
     if shown:
         heading(f"Importance: {len(shown)} of {len(report.importances):,} features")
         print_table(
@@ -112,7 +113,8 @@ def _print_importances(report: "Report") -> None:
                     each.feature,
                     each.impurity,
                     "#" * round(_BAR_WIDTH * each.impurity / shown[0].impurity),
-                    each.permutation and round(each.permutation, 12) + 0.0,  # No rounding noise.
+                    each.permutation
+                    and (each.permutation if abs(each.permutation) > noise else 0.0),
                 ]
                 for each in shown
             ],

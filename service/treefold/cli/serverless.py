@@ -1,5 +1,6 @@
 """Give a command a service of its own, on the data directory that `serve` would open."""
 
+import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -29,13 +30,25 @@ def own_client(data_dir: Path | None, stores: bool, runs_jobs: bool) -> Iterator
             settings = read_settings(**options)
         trainer = _start_trainer(settings) if runs_jobs else None
 
-        from treefold.cli.private_service import private_service
         from treefold.client.waiting import ProgressLine
 
-        with ProgressLine() as line:
+        with ProgressLine() as line, _without_collections():
             line.show("Starting")
+            from treefold.cli.private_service import private_service
+
             client = running.enter_context(private_service(open_context(**options), trainer))
         yield client
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Imports make many objects and no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _start_trainer(settings: Settings) -> Trainer:

@@ -83,9 +83,10 @@ class ProgressLine:
         return (full * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
 
     def show(self, text: str) -> None:
-        text = text[: shutil.get_terminal_size().columns - 1]  # A wrapped line cannot be redrawn.
+        text = text[: shutil.get_terminal_size().columns - 3]  # A wrapped line cannot be redrawn.
         if self.is_shown and text != self._text:
-            self._stream.write("\r" + text.ljust(len(self._text)) + "\r" * (not text))
+            covered = len(self._text) + len("^C")  # Which a terminal echoes after the line.
+            self._stream.write("\r" + text.ljust(covered) + "\r" + text)
             self._stream.flush()
             self._text = text
 
