@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 SEARCH = {
     "target": "spend",
-    "params": {"n_estimators": 30},
+    "params": {"n_estimators": 60},
     "grid": {"min_samples_leaf": [1, 2, 4, 8], "max_features": [2, 4], "max_depth": [6, None]},
     "refit_on_all": True,
 }

@@ -86,7 +86,7 @@ def test_no_job_is_lost_published_twice_or_changed(tmp_path, database):
             batch = requests[turn * JOBS_PER_KILL :][:JOBS_PER_KILL]
             job_ids += [service.submit("searches", dataset, **request)["id"] for request in batch]
             busy = eventually(partial(running_it, workers, job_ids[-JOBS_PER_KILL]), 300)
-            time.sleep(dice.uniform(0, 1.5))
+            time.sleep(1.5 * dice.random() ** 2)  # Mostly early, while the job surely runs.
             kill(VICTIMS[turn % len(VICTIMS)], service, *busy)
             if postgres and turn == N_KILLS // 2:
                 postgres.stop()

@@ -17,7 +17,7 @@ from treefold.worker.crew import Crew
 SHORT = {"target": "churn", "algorithm": "cart", "grid": {"max_depth": [2]}}
 SECONDS_LONG = {
     "target": "spend",
-    "params": {"n_estimators": 40},
+    "params": {"n_estimators": 80},
     "grid": {"min_samples_leaf": list(range(1, 13))},
 }
 # Each task outlasts the test, so only killing its process can stop it.
