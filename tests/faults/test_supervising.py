@@ -149,7 +149,7 @@ def test_a_stalled_worker_loses_its_job_and_works_on_when_it_wakes(
 
 @pytest.mark.slow
 def test_a_trainer_gives_a_large_job_s_memory_back(context, dataset_id, worker_with):
-    with worker_with(workers=1) as worker:
+    with worker_with(workers=1, threads=2) as worker:
         small = add_search(context, dataset_id, **SHORT)
         ended(context, small)
         trainer = worker.trainer(small)
@@ -158,4 +158,5 @@ def test_a_trainer_gives_a_large_job_s_memory_back(context, dataset_id, worker_w
             context, dataset_id, target="spend", grid={"n_estimators": [600]}, cv={"folds": 2}
         )
         assert ended(context, large).result["size"]["n_nodes"] * 28 > 200e6
-        eventually(lambda: trainer.memory_info().rss < before + 40e6, 10)
+        # glibc keeps up to 64 MiB for each thread, whatever it is asked.
+        eventually(lambda: trainer.memory_info().rss < before + 130e6, 10)

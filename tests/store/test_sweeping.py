@@ -46,6 +46,14 @@ def test_only_old_files_that_nothing_owns_go(context, leave):
     assert [path for path in orphans + kept if path.exists()] == kept
 
 
+def test_an_upload_in_progress_survives_the_shortest_setting(context, leave):
+    context.settings.sweep_seconds = 1
+    names = ["scratch/busy/upload", "artifacts/datasets/ds_new/original", "artifacts/models/m/file"]
+    files = [leave(name, hours_ago=0.05) for name in names]
+    sweep(context)
+    assert [file.exists() for file in files] == [True, True, False]
+
+
 def test_an_empty_folder_goes_too(context, leave):
     file = leave("artifacts/models/model_gone/model.joblib")
     file.unlink()

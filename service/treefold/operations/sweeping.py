@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 _OWNERS = {"datasets": DatasetRow.id, "models": ModelRow.id, "jobs": JobRow.id}
 _MARKS = "databases"
+_LEAST_SECONDS_FOR_AN_UPLOAD = 600
 
 
 def mark_store(context: Context) -> list[str]:
@@ -31,7 +32,7 @@ def mark_store(context: Context) -> list[str]:
 
 
 def sweep(context: Context) -> None:
-    cutoff = time.time() - context.settings.sweep_seconds
+    cutoff = _upload_cutoff(context)
     scratch = LocalArtifacts(context.scratch_dir.parent)
     for folder, files in _by_folder(scratch, context.scratch_dir.name).items():
         if max(files.values()) < cutoff:
@@ -47,6 +48,11 @@ def sweep(context: Context) -> None:
     for key in list(_orphans(context)):
         context.artifacts.delete(key)
         logger.info("Swept %s", key)
+
+
+def _upload_cutoff(context: Context) -> float:
+    """No row tells of an upload in progress, so only its files' age protects it."""
+    return time.time() - max(context.settings.sweep_seconds, _LEAST_SECONDS_FOR_AN_UPLOAD)
 
 
 def _by_folder(artifacts: Artifacts, kind: str) -> dict[str, dict[str, float]]:
@@ -70,15 +76,15 @@ def _orphans(context: Context) -> Iterator[str]:
         owned = {
             f"{kind}/{id_}" for kind, ids in _OWNERS.items() for id_ in db.scalars(select(ids))
         }
-    cutoff = time.time() - context.settings.sweep_seconds
-    # A running job may have written its model long ago, and be waiting to publish it.
-    model_cutoff = (
-        min(cutoff, oldest.timestamp() - context.settings.sweep_seconds) if oldest else cutoff
-    )
+    age = context.settings.sweep_seconds
+    cutoff = time.time() - age
+    cutoffs = {"datasets": _upload_cutoff(context)}
+    if oldest:  # A running job may have written its model long ago, and be waiting to publish it.
+        cutoffs["models"] = min(cutoff, oldest.timestamp() - age)
     for folder, files in folders.items():
         kind, _, owner = folder.partition("/")
         if folder not in owned:
-            if max(files.values()) < (model_cutoff if kind == "models" else cutoff):
+            if max(files.values()) < cutoffs.get(kind, cutoff):
                 yield folder
         elif owner not in live:
             checkpoints = checkpoint_folder(owner)

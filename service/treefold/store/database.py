@@ -1,6 +1,7 @@
 """Connections and transactions."""
 
 import json
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -33,6 +34,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self.engine = _create_engine(_url(settings))
+        weakref.finalize(self, self.engine.dispose)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self._writers = {
             durable: self.engine.execution_options(writes=True, durable=durable)
