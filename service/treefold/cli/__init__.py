@@ -20,7 +20,10 @@ class _PlainErrors(TyperGroup):
         except BrokenPipeError:
             raise  # As after `| head`; typer ends quietly.
         except (TreefoldError, OSError) as error:
-            typer.echo(f"Error: {harmless(' '.join(str(error).split()))}", err=True)
+            reason = " ".join(str(error).split())
+            if isinstance(error, OSError) and error.strerror and error.filename:
+                reason = f"{error.strerror}: {str(error.filename)!r}."
+            typer.echo(f"Error: {harmless(reason)}", err=True)
             raise typer.Exit(1) from None
 
 

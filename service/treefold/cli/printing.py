@@ -90,7 +90,10 @@ def print_table(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> 
         table.add_column(harmless(headers[place]), justify=justify, overflow="fold", no_wrap=is_id)
     for row in cells:
         table.add_row(*(harmless(figure(row[place])) for place in shown))
-    _console().print(table)
+    console = _console()
+    with console.capture() as drawn:
+        console.print(table)
+    typer.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 def print_facts(facts: Mapping[str, object]) -> None:

@@ -97,6 +97,7 @@ class Connection:
         if target.exists() and not target.is_file():  # Such as /dev/stdout.
             with target.open("wb") as stream:
                 return self.download(path, stream, **query)
+        target.parent.resolve(strict=True)  # So that the error names the folder.
         partial = target.resolve().with_name(f".{target.name}.{uuid.uuid4().hex[:8]}")
 
         def save(response: httpx.Response) -> None:
