@@ -6,7 +6,8 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
 import httpx
 
@@ -14,12 +15,18 @@ from treefold.api.callers import KeyringCopy
 from treefold.cli.serving import Server
 from treefold.client import Client
 from treefold.operations.context import Context, Part
+from treefold.operations.converter import Converters
 from treefold.operations.keys import Caller, Keyring, digest_of
+from treefold.schemas.datasets import ReadOptions
 from treefold.schemas.keys import KeyScope
 from treefold.store import queue
 from treefold.worker.supervisor import Supervisor
 from treefold.worker.trainer import Trainer
 
+if TYPE_CHECKING:
+    from treefold.tables.stored import Converted
+
+_SMALL_FILE_BYTES = 2 << 20
 _JOB_PATH = re.compile(r"/v1/jobs/(\w+)")
 
 
@@ -30,7 +37,7 @@ def private_service(opened: Context, trainer: Trainer | None) -> Iterator[Client
     Whoever can open the data directory needs none of its keys, and nobody else gains a way in.
     """
     key = secrets.token_hex(32)
-    context = _OneKeyContext(opened, key)
+    context = _CommandContext(opened, key)
     with ExitStack() as running:
         awaited: set[str] = set()
         if trainer:
@@ -63,13 +70,25 @@ class _OneKey(KeyringCopy):
         """There is nothing newer to read."""
 
 
-class _OneKeyContext(Context):
+class _LateConverters(Converters):
+    """A child takes longer to start than a small file takes to read, but Ctrl-C can end it."""
+
+    def start(self) -> None:
+        """Not until a large file comes."""
+
+    def convert(self, upload: Path, folder: Path, options: ReadOptions) -> "Converted":
+        if not self._is_started and upload.stat().st_size > _SMALL_FILE_BYTES:
+            super().start()
+        return super().convert(upload, folder, options)
+
+
+class _CommandContext(Context):
     def __init__(self, opened: Context, key: str) -> None:
         vars(self).update(vars(opened))
-        self._keyring: Any = _OneKey(key)
+        self._own: dict[Any, Any] = {KeyringCopy: _OneKey(key), Converters: _LateConverters(self)}
 
     def part(self, make: Callable[[Context], Part]) -> Part:
-        return self._keyring if make is KeyringCopy else super().part(make)
+        return self._own.get(make) or super().part(make)
 
 
 class _NotingTransport(httpx.HTTPTransport):
