@@ -195,3 +195,13 @@ def test_the_reader_ends_with_a_killed_service(tmp_path):
         [child] = eventually(lambda: converters_of(service))
         service.process.kill()
         eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_file_whose_line_ends_curl_dropped_is_refused(service):
+    headers = {"content-type": "application/x-www-form-urlencoded"}
+    joined, whole, records = (
+        service.http.post("/v1/datasets", content=body, headers=headers)
+        for body in ("a,b1,23,4", "a,b\n1,2\n3,4", '[{"a": 1}]')
+    )
+    assert joined.json()["code"] == "no_line_ends"
+    assert whole.status_code == records.status_code == 201

@@ -31,6 +31,15 @@ FRAME = pd.DataFrame(TABLE)
         ((HEADER + BODY).replace(",", ";").replace(".", ","), []),
         ((HEADER + BODY).replace(",", "   "), []),
         ("sep=,\n" + HEADER + BODY, []),
+        ('"city" "age" "fee"\n' + BODY.replace(",", " ").replace("Rome", '"Rome"'), []),
+        (HEADER + "----,---,---\n" + BODY + "\n(3 rows affected)\n", ["rows_skipped"] * 2),
+        ((HEADER + "---+--+--\n" + BODY + "(3 rows)\n").replace(",", " | "), ["rows_skipped"]),
+        (
+            "".join(f"|{line}|\n" for line in (HEADER + ":--,--:,---\n" + BODY).split()).replace(
+                ",", "|"
+            ),
+            ["rows_skipped"],
+        ),
         ("Fees, by city\n" + HEADER + BODY, ["rows_skipped"]),
         ("Fees,,\n,,\n" + HEADER + BODY, ["rows_skipped"]),
         ("Exported,2024-01-01,\nRows,3,\n" + HEADER + BODY, ["rows_skipped"]),
@@ -180,3 +189,25 @@ def test_declared_types_are_kept():
         "money": [1.25, None],
         "day": [datetime(2024, 2, 29, tzinfo=UTC), None],
     }
+
+
+@pytest.mark.parametrize(
+    ("separator", "quote"), [(" ", '"'), (" ", ""), ("\t", ""), (",", '"'), (";", '"')]
+)
+def test_a_header_that_r_wrote_one_cell_short(separator, quote):
+    text = "'city','age','fee'\n'1','Oslo',30,1.5\n'2','Rome',41,2.25\n'7','Oslo',52,4\n"
+    reading = read(text.replace(",", separator).replace("'", quote))
+    assert reading.table.data.to_pydict() == {"column_1": [1, 2, 7]} | TABLE
+    assert codes_of(reading) == ["row_names"]
+
+
+@pytest.mark.parametrize(
+    "content", ["name,age\nLee, Ann,30\nRoy, Bo,41\n", "a\tb\n1.5\t2\t3\n2.5\t2\t4\n"]
+)
+def test_other_short_headers_are_refused(content):
+    with pytest.raises(InvalidInput, match="Line 2 has 3 cells"):
+        read(content)
+
+
+def test_spaced_numbers_under_a_comment():
+    assert read("# a b c\n1.0 2.0 3.0\n4.0 5.0 6.0\n").table.data.shape == (2, 3)

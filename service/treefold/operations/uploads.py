@@ -1,6 +1,7 @@
 """Stream a request's body to disk, within the limit, and make a dataset of it."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,9 @@ from treefold.store.outages import disk_outages
 
 _FORM_BYTES = 1 << 20  # What a form may hold beside the file.
 _BYTES_PER_WRITE = 1 << 20
+_LONGEST_LINE = 1 << 22
+# A line end; or JSON or a binary format, which need none.
+_SIGN_OF_ROWS = re.compile(rb"[\r\n\0]|\A(?:\xef\xbb\xbf)?\s*[\[{]")
 
 
 async def upload_dataset(
@@ -45,6 +49,8 @@ async def upload_dataset(
                     await asyncio.to_thread(write, bytes(held))
                     held.clear()
             write(bytes(held))
+        if kind.lower() == b"application/x-www-form-urlencoded":
+            await asyncio.to_thread(_refuse_joined_lines, path)
         file_name = None
         if form:
             file_name, options = form.file_name, form.finish(options)
@@ -59,6 +65,18 @@ def _check_size(size: int, most: int, limit: int) -> None:
             "upload_too_large",
             f"The file is larger than the {limit:,} bytes that TREEFOLD_MAX_UPLOAD_BYTES allows. "
             "It may be sent gzipped.",
+        )
+
+
+def _refuse_joined_lines(path: Path) -> None:
+    """`curl -d @file` drops every line end, and what is left would pass for one long row."""
+    with path.open("rb") as file:
+        head = file.read(_LONGEST_LINE)
+    if head and not _SIGN_OF_ROWS.search(head):
+        raise InvalidInput(
+            "no_line_ends",
+            "The body has no line end, as when `curl -d @FILE` has dropped them. "
+            "Send it with `--data-binary @FILE` or `-F file=@FILE`.",
         )
 
 

@@ -108,7 +108,7 @@ def _report_heading(cells: Cells, grid: Grid) -> None:
     if body > top + has_header:
         cells.warn(
             "rows_skipped",
-            f"Skipped {_shown(grid.sample[top + 1])} under the header as a row of units. "
+            f"Skipped {_shown(grid.sample[top + 1])} under the header as units or an underline. "
             "`header=true` keeps it.",
         )
     if is_guess and has_header:

@@ -1,5 +1,6 @@
 """Find where a table starts among a file's first rows, and whether it has a header."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -22,6 +23,9 @@ Row = Sequence[str]  # Trimmed cells.
 _ROWS_JUDGED = 30
 _COLUMNS_JUDGED = 60  # At each end of a wide table.
 _LONGEST_UNIT = 12
+# What a database's console draws around a result, and its count of the rows.
+_CONSOLE_LINE = re.compile(r"[-+]*--\+[-+]*|\(\d+ rows?(?: affected)?\)|\d+ rows? in set.*")
+_DASHES = re.compile(r":?-*:?")
 
 
 class Heading(NamedTuple):
@@ -37,7 +41,24 @@ def sample_size(width: int) -> int:
 
 
 def is_comment(row: Row) -> bool:
+    if len(row) == 1 and _CONSOLE_LINE.fullmatch(row[0].strip()):
+        return True
     return bool(row) and row[0].startswith(("#", "//", "```"))
+
+
+def is_short_of_row_names(rows: Sequence[Row]) -> bool:
+    """R's `write.table` starts each row with a name of its own, and gives that column none."""
+    first, below = rows[0], [row for row in rows[1:] if any(row)]
+    if len(first) < 2 or len(below) < 2 or is_comment(first) or not all(first):
+        return False
+    if any(len(row) != len(first) + 1 for row in below) or not any(row[-1] for row in below):
+        return False
+    names = {row[0] for row in below if row[0].isdecimal() or not is_value(row[0])} - {""}
+    return (
+        len(names) == len(below)
+        and _is_header(["", *first], below)
+        and not header_by_types(below[0][1:], [row[1:] for row in below[1:]])
+    )
 
 
 def is_note(row: Row) -> bool:
@@ -69,12 +90,14 @@ def find_heading(rows: Sequence[Row], reader: Reader) -> Heading:
         top = _find_top(rows, top)
     first, below = rows[top], [row for row in rows[top + 1 :] if any(row)]
     has_header, is_guess = options.header, False
+    if has_header is None and below and _is_rule(rows[top + 1]):
+        return Heading(top, True, top + 2)
     if has_header is None and reader.expected and match_names(reader.expected, first):
         has_header = True
     if has_header is None and options.column_names and [*first] == options.column_names:
         has_header = True
     if has_header is None:
-        has_header = _header_by_types(first, below)
+        has_header = header_by_types(first, below)
     if has_header is None:
         has_header, is_guess = _header_by_repeats(first, below)
         if reader.expected and (is_guess or not below):
@@ -97,7 +120,7 @@ def _find_top(rows: Sequence[Row], first: int) -> int:
         above = rows[full - 1]
         # Programs leave the name of an index column empty.
         is_header_above = len(above) == width > 1 and not above[0] and all(above[1:])
-        if not is_header_above and _header_by_types(rows[full], rows[full + 1 :]):
+        if not is_header_above and header_by_types(rows[full], rows[full + 1 :]):
             return full
     for number in range(first, len(rows) - 1):
         row, following = rows[number], rows[number + 1]
@@ -122,11 +145,11 @@ def _find_top(rows: Sequence[Row], first: int) -> int:
 
 
 def _has_name_below(rows: Sequence[Row]) -> bool:
-    return bool(rows and _header_by_types(rows[0], rows[1:]))
+    return bool(rows and header_by_types(rows[0], rows[1:]))
 
 
 def _is_header(first: Row, below: Sequence[Row]) -> bool:
-    by_types = _header_by_types(first, below)
+    by_types = header_by_types(first, below)
     return all(first[1:]) and _header_by_repeats(first, below)[0] if by_types is None else by_types
 
 
@@ -149,7 +172,7 @@ def _value_columns(width: int, rows: Sequence[Row]) -> list[int]:
     return places
 
 
-def _header_by_types(first: Row, below: Sequence[Row]) -> bool | None:
+def header_by_types(first: Row, below: Sequence[Row]) -> bool | None:
     """A word above numbers is a name, and a number above numbers is data. None without either."""
     places = _value_columns(len(first), below)
     values = [place for place in _judged(len(first)) if _is_data(first[place], place, below)]
@@ -220,6 +243,11 @@ def _header_by_repeats(first: Row, below: Sequence[Row]) -> tuple[bool, bool]:
         n_recurring += first[place] in distinct
         n_repeating += first[place] in distinct or len(distinct) < len(cells)
     return not n_recurring or 2 * n_recurring < n_repeating, bool(below) and not n_repeating
+
+
+def _is_rule(row: Row) -> bool:
+    """Dashes that underline the names, as in Markdown."""
+    return len(row) > 1 and all(map(_DASHES.fullmatch, row)) and any("--" in cell for cell in row)
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:

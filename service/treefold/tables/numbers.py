@@ -21,6 +21,8 @@ _DRESSED = re.compile(
     r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9])?(?:[eE][+-]?[0-9]+)?)"
     rf"(?P<trailing>[)-])? ?(?P<after>{_CURRENCY}|{_MEASURE})?"
 )
+# A spreadsheet's accounting format shows zero as a dash.
+_NOUGHT = re.compile(rf"({_CURRENCY}) *-|- *({_CURRENCY})")
 _GROUPED = {
     # The second form is India's: 12,34,567.
     ".": re.compile(
@@ -66,6 +68,8 @@ def parse_number(text: str, decimal: str = ".") -> Quantity | None:
         return Quantity(plain)
     if not text.isascii():
         text = text.translate(_TO_ASCII)
+    if nought := _NOUGHT.fullmatch(text):
+        return Quantity(0, nought[1] or nought[2])
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
     parts = _DRESSED.fullmatch(text) if len(text) <= _LONGEST else None

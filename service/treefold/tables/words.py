@@ -10,11 +10,15 @@ MISSING_MARKS = frozenset(
 # These are gaps only among numbers or dates. Compare them folded.
 NOT_A_QUANTITY = frozenset(
     ("-", "--", ".", "na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing")
+    + ("0000-00-00", "0000-00-00 00:00:00")  # MySQL's.
+    + ("#nv", "#n/d", "#n/b", "#saknas!")  # A spreadsheet's #N/A in other languages.
 )
 # What a failed calculation leaves behind. Compare them folded.
 FAILED_RESULTS = frozenset(
     [f"{sign}{word}" for sign in ("", "+", "-") for word in ("inf", "infinity")]
     + ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+    + ["#wert!", "#bezug!", "#zahl!", "#valeur!", "#nom?", "#nombre!", "#valore!", "#valor!"]
+    + ["#¡div/0!", "#¡valor!", "#¡ref!", "#deel/0!", "#waarde!"]
 )
 TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 # Single letters and digits count only in a column that is known to be boolean.

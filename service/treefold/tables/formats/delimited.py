@@ -13,18 +13,15 @@ import pyarrow.csv
 
 from treefold.errors import InvalidInput
 from treefold.tables.cells import Cells, Reader, coded
+from treefold.tables.formats.separators import LINES_JUDGED, find_separator
 from treefold.tables.grid import Grid, shape_table
-from treefold.tables.heading import find_heading, is_comment, is_value, sample_size, usual_width
-from treefold.tables.numbers import parse_number
+from treefold.tables.heading import find_heading, is_comment, is_short_of_row_names, sample_size
 from treefold.tables.words import trim
 
 csv.field_size_limit(2**31 - 1)
 
-# Among equals the first wins: a comma is also a decimal mark, and tabs and semicolons are not.
-_SEPARATORS = "\t;,|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _HINT = re.compile(r'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE | re.ASCII)
-_RECORDS_FOR_SEPARATOR = 40
 _CELLS_PER_CHUNK = 1 << 20
 _MOST_RAGGED = 20
 
@@ -87,6 +84,12 @@ def read_delimited(whole: str, reader: Reader) -> Cells:
     separator = reader.options.separator or (hint[1] if hint else _find_separator(text))
     records = _first_records(text, separator, reader)
     sample = [[trim(cell) for cell in record.cells] for record in records]
+    has_row_names = reader.options.header is not False and _has_row_names(
+        text, records, sample, separator
+    )
+    if has_row_names:
+        records[0].cells.insert(0, "")
+        sample[0].insert(0, "")
     heading = find_heading(sample, reader)
     top = records[heading.top]
     if heading.body < len(records):
@@ -122,6 +125,12 @@ def read_delimited(whole: str, reader: Reader) -> Cells:
         lines.extend(islice(uncounted, max(row + 1 - len(lines), 0)))
         return f"line {lines[row]}"
 
+    if comments and (n_footer := reader.options.skip_footer):
+        # Comments at the foot are among the lines that were asked to go, and are gone already.
+        rows_up = reversed(range(len(lines)))
+        last = next((lines[row] for row in rows_up if any(a[row].as_py() for a in arrays)), 0)
+        left = max(n_footer - sum(line > last for line in comments), 0)
+        reader = reader._replace(options=reader.options.model_copy(update={"skip_footer": left}))
     cells, kept, _ = shape_table(Grid(sample, heading, arrays, place_of, top.line - 1), reader)
     for row, error in ragged.items():
         if not len(kept) or row <= kept[-1]:
@@ -130,8 +139,23 @@ def read_delimited(whole: str, reader: Reader) -> Cells:
         cells.warn(
             "rows_skipped", f"Skipped {len(comments):,} comments, first in line {comments[0]}."
         )
+    if has_row_names:
+        cells.warn(
+            "row_names",
+            "The header is one cell short, so each row's first cell is taken as its name, as R "
+            "writes it. If another name is lacking, add it to the header.",
+        )
     cells.parsing = {"format": "csv", "separator": separator} | cells.parsing
     return cells
+
+
+def _has_row_names(
+    text: Text, records: list[Record], sample: list[list[str]], separator: str
+) -> bool:
+    """A comma too many may also lie within a bare cell, as in `1,5` or `Smith, Ann`."""
+    return is_short_of_row_names(sample) and (
+        separator != "," or text.whole.startswith('"', records[1].start)
+    )
 
 
 def _first_records(text: Text, separator: str, reader: Reader) -> list[Record]:
@@ -152,46 +176,8 @@ def _first_records(text: Text, separator: str, reader: Reader) -> list[Record]:
 
 
 def _find_separator(text: Text) -> str:
-    """The one that gives the most rows of one width."""
-    head = Text(text.whole[text.start : text.after(4 * _RECORDS_FOR_SEPARATOR).start])
-
-    def rows_by(separator: str) -> list[list[str]]:
-        rows = (record.cells for record in head.records(separator) if any(map(trim, record.cells)))
-        found = list(islice(rows, _RECORDS_FOR_SEPARATOR))
-        return [row for row in found if not is_comment(row) or len(row) > 1] or found
-
-    def fitness(separator: str) -> tuple[float, bool, bool]:
-        rows = rows_by(separator) if separator in head.whole else []
-        width = usual_width([row for row in rows if len(row) > 1])
-        n_fitting = sum(len(row) == width for row in rows)
-        if not n_fitting or (n_fitting < 2 and len(rows[0]) != width and len(rows[-1]) != width):
-            return 0, False, False
-        # A separator that cuts through quoted cells leaves their quotes behind.
-        is_clean = not any(cell.count('"') % 2 for cell in rows[-1])
-        return n_fitting / len(rows) * (1 if is_clean else 0.9), len(rows[0]) == width, is_clean
-
-    scores = {separator: fitness(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if best == "," and _is_one_column_of_numbers(rows_by(";")):
-        return ";"
-    if scores[best][0] > 0.25 or scores[best][1]:
-        return best
-    words = rows_by(" ")
-    width = usual_width(words)
-    is_aligned = width > 2 and all(len(row) == width for row in words)
-    if is_aligned and all(
-        2 * sum(bool(parse_number(c)) for c in row) > width for row in words[-3:]
-    ):
-        is_spaced_number = parse_number(" ".join(words[-1]), ",") or is_value(" ".join(words[-1]))
-        return "," if is_spaced_number else " "
-    return next((each for each in ",;\t|" if not scores[each][0]), ",")
-
-
-def _is_one_column_of_numbers(rows: list[list[str]]) -> bool:
-    """A name above `1,5` and `2,25` is no title above two columns."""
-    if len(rows) < 2 or "," in rows[0][0] or is_value(rows[0][0]) or is_comment(rows[0]):
-        return False
-    return all(len(row) == 1 and ("," not in row[0] or is_value(trim(row[0]))) for row in rows)
+    head = Text(text.whole[text.start : text.after(LINES_JUDGED).start])
+    return find_separator(head.whole, lambda mark: (each.cells for each in head.records(mark)))
 
 
 def _is_well_quoted(data: bytes, separator: str, loosely: bool = False) -> bool:
