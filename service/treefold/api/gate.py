@@ -23,6 +23,8 @@ from treefold.operations.sessions import COOKIE, SIGN_IN_PATH
 
 UPLOAD_PATH = "/v1/datasets"
 _SIGN_IN_BYTES = 16_384  # Anyone may send this form.
+# What `curl -d`, `fetch` and their like send when nobody names a type.
+_UNCHOSEN_TYPES = (b"", b"application/x-www-form-urlencoded", b"text/plain")
 
 
 class Gate:
@@ -61,6 +63,8 @@ class Gate:
                 receive = _limited(receive, headers, _SIGN_IN_BYTES, "this route's limit")
             elif path != UPLOAD_PATH:
                 receive = _limited(receive, headers, self._max_bytes, "TREEFOLD_MAX_REQUEST_BYTES")
+                if method not in SAFE_METHODS and path.startswith("/v1/"):
+                    _assume_json(scope, headers)
         except TreefoldError as error:
             return await _refusal(error, scope, headers)(scope, receive, send)
         return await self._app(scope, receive, send)
@@ -140,6 +144,13 @@ def _refuse_control_characters(path: str, query: bytes) -> None:
         raise InvalidInput(
             "invalid_character", "A URL may not hold NUL (%00), nor its path a line feed (%0A)."
         )
+
+
+def _assume_json(scope: Scope, headers: Headers) -> None:
+    """FastAPI reads no other body, for fear of other sites' forms. Those are refused by now."""
+    if headers.get(b"content-type", b"").partition(b";")[0].lower() in _UNCHOSEN_TYPES:
+        others = [header for header in scope["headers"] if header[0] != b"content-type"]
+        scope["headers"] = [*others, (b"content-type", b"application/json")]
 
 
 def _limited(receive: Receive, headers: Headers, limit: int, source: str) -> Receive:

@@ -77,6 +77,8 @@ def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> InvalidInput:
         elif error["type"] == "json_invalid":
             code, path = "invalid_json", ""
             reason = f"The body is not valid JSON: {error['ctx']['error']}"
+        elif error["type"] in ("model_attributes_type", "model_type", "dict_type"):
+            reason = f"{'Input' if path else 'The body'} should be a JSON object"
         elif error["type"] == "literal_error":
             choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
             reason = f"{error['input']!r:.80} is not valid. {suggest(error['input'], choices)}"
