@@ -26,7 +26,7 @@ def with_rare(n_rare, others=("No",)):
     return customers().assign(churn=["Rare"] * n_rare + [*others * 400][: 400 - n_rare])
 
 
-def test_identifiers_and_constants_are_left_out_but_prices_stay(service):
+def test_identifiers_and_empty_columns_are_left_out_but_prices_stay(service):
     table = customers().assign(
         price=np.sort(np.random.default_rng(0).choice(900_000, 400, replace=False)),
         mass=np.arange(400) / 7,
@@ -35,9 +35,10 @@ def test_identifiers_and_constants_are_left_out_but_prices_stay(service):
         instant=range(1, 401), OrderID=np.arange(400) * 977, country="NL", remark=None
     )
     job, clean = train(service, cluttered), train(service, table)
-    assert job["plan"]["features"] == clean["plan"]["features"] == [*table.drop(columns="churn")]
-    assert "'OrderID', 'instant'" in warning(job, "columns_left_out")
-    assert "'country', 'remark'" in warning(job, "constant_columns")
+    assert clean["plan"]["features"] == [*table.drop(columns="churn")]
+    assert job["plan"]["features"] == [*clean["plan"]["features"], "country"]
+    assert "'OrderID', 'instant', 'remark'" in warning(job, "columns_left_out")
+    assert "'country'" in warning(job, "constant_columns")
     kept = train(service, cluttered, features=[*clean["plan"]["features"], "country", "remark"])
     assert kept["result"]["holdout"] == clean["result"]["holdout"]
 
@@ -172,3 +173,45 @@ def test_a_target_too_large_to_square_is_refused(service):
     table = customers()
     table.loc[3, "spend"] = -1e300
     assert "-1e+300" in refusal(service, table, target="spend")
+
+
+def test_a_nameless_index_is_left_out_but_years_and_indices_stay(service):
+    table = customers().assign(year=range(1600, 2000), heat_index=np.arange(400) * 7)
+    indexed = table.set_axis(np.arange(400) * 13).reset_index(names="")
+    assert train(service, indexed)["plan"]["features"] == [*table.drop(columns="churn")]
+
+
+def test_held_out_values_do_not_choose_the_features(service):
+    table = customers().assign(instant=np.arange(400.0), country=1.0)
+    changed = table.copy()
+    changed.loc[300:, ["instant", "country"]] = 0.5
+    holdout = {"rows": {"test": list(range(300, 400))}}
+    request = {"target": "churn", "holdout": holdout, "params": {"n_estimators": 5}}
+    jobs = [service.train(service.upload(each), **request) for each in (table, changed)]
+    rows = service.get(f"/v1/datasets/{jobs[0]['dataset_id']}/rows")["items"]
+    first, second = (service.predict(job["model_id"], rows)["probabilities"] for job in jobs)
+    assert first == second
+
+
+def test_copied_rows_get_a_warning_and_natural_twins_none(service):
+    assert "100%" in warning(train(service, pd.concat([customers()] * 2)), "duplicate_rows")
+    coarse = customers()[["churn"]].assign(size=np.arange(400) % 7)
+    assert not warning(train(service, coarse), "duplicate_rows")
+
+
+@pytest.mark.parametrize("labels", [["2024-01-01", "2024-02-01"], [0.5, 1.5]])
+def test_two_dates_or_fractions_are_classes(service, labels):
+    job = train(service, customers().assign(churn=labels * 200))
+    assert job["result"]["positive_class"] in labels
+
+
+@pytest.mark.parametrize("values", [2.5, [f"user {number}" for number in range(400)]])
+def test_a_constant_or_an_identifier_is_no_target(service, values):
+    assert "nothing to learn" in refusal(service, customers().assign(churn=values))
+
+
+@pytest.mark.parametrize("kind", ["", "application/x-www-form-urlencoded", "text/plain"])
+def test_json_needs_no_content_type(service, kind):
+    body = f'{{"dataset_id": "{service.upload(customers())["id"]}", "target": "churm"}}'
+    response = service.http.post("/v1/trainings", content=body, headers={"content-type": kind})
+    assert response.json()["code"] == "unknown_column"

@@ -8,6 +8,7 @@ import numpy as np
 from treefold.core.forest import Forest, join
 from treefold.core.threads import blocks
 from treefold.learning.assessment import measure
+from treefold.learning.copies import find_copies
 from treefold.learning.evidence import (
     Evidence,
     held_out_part,
@@ -82,6 +83,7 @@ def run_pipeline(
         encoded = [(bench.split.train, fitting.problem.matrix)]
         encoded += [(each.rows, each.matrix) for name, each in scored.items() if name != "train"]
     evidence |= keep_rows(bench, encoded, seen_rows_of(bench, result.params))
+    warnings += find_copies(bench, evidence["hashes"])
     model = Model(
         fitting.encoding,
         bench.outputs,

@@ -4,20 +4,24 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast, get_args
 
+import numpy as np
 import pyarrow as pa
 
 from treefold.errors import InvalidInput
 from treefold.learning.grids import count_candidates
 from treefold.learning.plans.checks import check_candidates, check_targets
-from treefold.learning.plans.columns import choose_columns, columns_to_inspect
+from treefold.learning.plans.columns import choose_columns
 from treefold.learning.plans.grids import choose_grids
+from treefold.learning.plans.identifiers import columns_to_inspect, find_identifiers
 from treefold.learning.plans.splitting import choose_splitting, settle_folds
 from treefold.learning.plans.targets import choose_task, rows_to_use, study_targets
+from treefold.learning.splits import split_rows
 from treefold.learning.workbench import Workbench
 from treefold.schemas.common import Label, Notice
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.training import LearningRequest, Plan, SearchRequest, ThresholdMetric
 from treefold.settings import Settings
+from treefold.tables.features import Feature
 from treefold.tables.table import Table
 
 
@@ -39,13 +43,21 @@ def make_plan(
     schema, special = Table(pa.table({}), dataset.columns), [*targets, *marker_columns(request)]
     for name in (*special, *request.exclude, *request.categorical, *(request.features or ())):
         schema.column(name)
-    table = load(list(dict.fromkeys([*special, *columns_to_inspect(dataset)])))
+    dates = [column.name for column in dataset.columns if column.type == "datetime"]
+    table = load(list(dict.fromkeys([*special, *dates])))
     warnings: list[Notice] = []
     rows = rows_to_use(table, targets, request.weight, warnings)
     task = choose_task(request, table, targets, warnings)
     scoring, positive_class = study_targets(request, table, targets, rows, task)
     cv, holdout = choose_splitting(request, table, targets, task, warnings)
-    features, identifier = choose_columns(request, table, targets, cv, holdout, warnings)
+    strata = None
+    if task == "classification":
+        first = Feature.learn(table, targets[0], rows, as_category=True)
+        strata = np.nan_to_num(first.encode_column(table.values(first.name))).astype(np.int64)
+    training = split_rows(table, rows, strata, holdout, request.seed).train
+    inspected = [name for name in columns_to_inspect(dataset, len(training)) if name not in targets]
+    found = find_identifiers(dataset, load(inspected) if inspected else schema, training)
+    features, identifier = choose_columns(request, table, targets, cv, holdout, found, warnings)
     algorithm, grids = choose_grids(request, task, len(rows), len(features))
     search = request if isinstance(request, SearchRequest) else None
     n_in_grids, most = count_candidates(grids), search.max_candidates if search else None

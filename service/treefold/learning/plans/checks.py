@@ -30,6 +30,10 @@ def check_targets(bench: Workbench, settings: Settings) -> None:
         name = plan.targets[n_classes.index(1)]
         raise InvalidInput("one_class", f"Target {name!r} has only one class: nothing to learn.")
     for target in bench.outputs:
+        if target.low is not None and target.low == target.high:
+            raise InvalidInput(
+                "invalid_target", f"Target {target.name!r} has only one value: nothing to learn."
+            )
         extreme = max(target.low or 0, target.high or 0, key=abs)
         if abs(extreme) > _LARGEST_TARGET:
             raise InvalidInput(

@@ -44,15 +44,23 @@ def choose_task(
 ) -> Task:
     tasks: set[Task] = set()
     for name in targets:
-        kind = table.column(name).type
+        column = table.column(name)
+        kind = column.type
         asked = request.task or ("classification" if name in request.categorical else None)
         if kind in ("category", "text") and asked != "classification":
             refuse_stray_text(table, name, is_number_for_sure=asked == "regression")
-        if kind == "datetime" or (asked == "regression" and kind != "number"):
+        is_many_dates = kind == "datetime" and column.n_distinct > _MOST_INFERRED_CLASSES
+        if (is_many_dates and not asked) or (asked == "regression" and kind != "number"):
             raise InvalidInput(
                 "invalid_target",
-                f"Target {name!r} is a {kind} column; classification takes labels, "
-                "and regression takes numbers.",
+                f"Target {name!r} is a {kind} column, and regression takes numbers. If its "
+                "values are labels, set task to 'classification'.",
+            )
+        if kind == "text" and column.n_distinct == table.n_rows - column.n_missing:
+            raise InvalidInput(
+                "invalid_target",
+                f"Target {name!r} has another value in every row, like an identifier: "
+                "nothing to learn.",
             )
         tasks.add(
             asked or (_infer(table, name, warnings) if kind == "number" else "classification")
@@ -67,6 +75,8 @@ def choose_task(
 
 def _infer(table: Table, name: str, warnings: list[Notice]) -> Task:
     n_values = table.column(name).n_distinct
+    if n_values == 2:
+        return "classification"
     if n_values >= _DOUBTFUL.stop or (table.values(name).drop_null().to_numpy() % 1).any():
         return "regression"
     is_classes = n_values <= min(_MOST_INFERRED_CLASSES, max(2, table.n_rows / 2))
