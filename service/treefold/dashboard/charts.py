@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from treefold.dashboard.formats import number, score, setting
+from treefold.dashboard.formats import score, setting
 from treefold.schemas.reports import ParameterCurve, Residuals, TargetDetails
 
 N_COLOURS = 8
@@ -31,7 +31,7 @@ class Axis(NamedTuple):
 class Series(NamedTuple):
     label: str
     points: list[Point]
-    style: str = "line"  # Or `dashed`, `area` or `cloud`.
+    style: str = "line"  # Or `dashed`, `apart` (dots with no line), `area` or `cloud`.
     notes: Sequence[str] = ()  # With these, each point gets a dot that shows its note.
 
 
@@ -58,15 +58,15 @@ def axis(title: str, values: Iterable[float]) -> Axis:
     power = 10 ** math.floor(math.log10((high - low) / 5))
     step = next(each * power for each in (1, 2, 5, 10, 20) if each * power * 5 >= high - low)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    ticks = [(n * step, _tick(n * step)) for n in range(first, last + 1)]
+    ticks = [(n * step, _tick(n * step, max(-low, high))) for n in range(first, last + 1)]
     return Axis(title, first * step, last * step, ticks)
 
 
-def _tick(value: float) -> str:
+def _tick(value: float, largest: float) -> str:
     for suffix, unit, least in (("G", 1e9, 1e9), ("M", 1e6, 1e6), ("k", 1e3, 1e4)):
-        if least <= abs(value) < 1e12:
-            return number(value / unit) + suffix
-    return number(value)
+        if value and least <= largest < 1e12:
+            return f"{value / unit:g}{suffix}"
+    return f"{value:g}"
 
 
 def shade(share: float) -> int:
@@ -82,6 +82,7 @@ def lengths(values: Sequence[float | None], full: float = 0) -> list[float]:
 def validation_plot(curve: ParameterCurve, metric: str) -> Plot:
     """Values stand evenly apart, since grids are rarely linear and may hold words."""
     labels = [setting(point.value) for point in curve.points]
+    are_words = all(isinstance(point.value, str) for point in curve.points)
     series = []
     for name, style, scores in (
         ("Validation", "line", [point.validation for point in curve.points]),
@@ -89,7 +90,14 @@ def validation_plot(curve: ParameterCurve, metric: str) -> Plot:
     ):
         points: list[Point] = [(n, each) for n, each in enumerate(scores) if each is not None]
         notes = [f"{name} at {labels[int(n)]}: {score(each)}" for n, each in points]
-        series.append(Series(name, points, style, notes if len(notes) <= _MOST_DOTS else ()))
+        series.append(
+            Series(
+                name,
+                points,
+                "apart" if are_words else style,
+                notes if len(notes) <= _MOST_DOTS else (),
+            )
+        )
     ticks: list[tuple[float, str]] = list(enumerate(labels))
     x = Axis("", -0.4, len(labels) - 0.6, ticks[:: math.ceil(len(labels) / _MOST_TICKS)])
     y = axis(metric, (value for each in series for _, value in each.points))

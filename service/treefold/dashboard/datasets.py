@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fastapi import Request, Response
 
-from treefold.dashboard.histograms import sketch
+from treefold.dashboard.histograms import in_label_order, sketch
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import PAGE_SIZE, Offset, PageContext, page_router
 from treefold.operations.context import Context
@@ -69,23 +69,31 @@ def show_histograms(
     offset: Offset = 0,
 ) -> Response:
     """A part of the columns' page. The target comes first."""
-    columns = _matching(get_dataset(context, dataset_id).columns, find)
-    names = sorted((column.name for column in columns), key=lambda name: name != target)
-    sketches, groups = [], []
+    dataset = get_dataset(context, dataset_id)
+    names = [column.name for column in _matching(dataset.columns, find)]
+    names.sort(key=lambda name: name != target)
+    sketches, groups, are_ranges = [], [], False
     if shown := names[offset : offset + _COLUMNS_SHOWN]:
         splits = {}
         if target:
             found = get_histograms(
                 context, dataset_id, HistogramChoice(column=shown, target=target)
             )
+            [column] = (each for each in dataset.columns if each.name == target)
+            if len(found.groups) == column.n_distinct:
+                found = in_label_order(found)
+            else:
+                are_ranges = column.type == "number"
             splits, groups = {each.name: each for each in found.columns}, found.groups
         profile = get_profile(context, dataset_id, ColumnChoice(column=shown))
-        sketches = [sketch(column, splits.get(column.name)) for column in profile.columns]
+        sketches = [sketch(each, splits.get(each.name)) for each in profile.columns]
     return render(
         request,
         "dataset/_histograms.html",
+        n_rows=dataset.n_rows,
         sketches=sketches,
         groups=groups,
+        are_ranges=are_ranges,
         target=target,
         total=len(names),
         offset=offset,

@@ -4,7 +4,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from treefold.dashboard.formats import counted, number
-from treefold.schemas.profiles import ColumnProfile, SplitHistogram
+from treefold.schemas.profiles import ColumnProfile, Histograms, SplitHistogram
 
 _MOST_NAMED_BARS = 5
 
@@ -25,6 +25,17 @@ class Sketch(NamedTuple):
     column: ColumnProfile
     bars: list[Bar]
     ends: tuple[str, str] | None
+
+
+def in_label_order(found: Histograms) -> Histograms:
+    """A model sorts its classes, so this gives each the colour that it has in the drawn tree."""
+    order = sorted(range(len(found.groups)), key=lambda place: found.groups[place].label)
+    columns = [
+        each.model_copy(update={"counts": [each.counts[place] for place in order]})
+        for each in found.columns
+    ]
+    groups = [found.groups[place] for place in order]
+    return found.model_copy(update={"groups": groups, "columns": columns})
 
 
 def sketch(column: ColumnProfile, split: SplitHistogram | None) -> Sketch:

@@ -84,7 +84,7 @@ def show_prediction_form(
         values = {
             each["name"]: labelled(cells[each["name"]], each["conventions"]) for each in columns
         }
-    return render(request, "model/predict.html", row=row, values=values, **about)
+    return render(request, "model/predict.html", values=values, **about)
 
 
 @router.get("/use")

@@ -65,8 +65,13 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+/** The API's messages put the names of options between backticks. */
+export function worded(message) {
+  return message.split(/`([^`]+)`/).map((piece, place) => (place % 2 ? element("code", "", piece) : piece));
+}
+
 export function alertOf(message, className = "") {
-  return Object.assign(element("p", `notice error ${className}`, message), { role: "alert" });
+  return Object.assign(element("p", `notice error ${className}`, ...worded(message)), { role: "alert" });
 }
 
 /** Runs `work` with the buttons in `holder` off. An error shows in its alert, or else at the foot. */
@@ -80,7 +85,7 @@ export async function attempt(holder, work) {
   try {
     await work();
   } catch (error) {
-    if (alert) Object.assign(alert, { textContent: error.message, hidden: false });
+    if (alert) Object.assign(alert, { hidden: false }).replaceChildren(...worded(error.message));
     else document.body.append(alertOf(error.message, "toast"));
   }
   for (const button of buttons) button.disabled = false;

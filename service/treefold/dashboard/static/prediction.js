@@ -1,11 +1,12 @@
 // Predict the form's row whenever it changes, and show the reasons.
 
-import { attempt, call, element, onSubmit, valueOf } from "./api.js";
+import { attempt, call, element, onSubmit, valueOf, worded } from "./api.js";
 
 const MOST_CLASSES = 5;
 const MOST_REASONS = 8;
 const form = document.getElementById("row");
 const shown = document.getElementById("answer");
+const problem = document.getElementById("problem"); // Holds no button, so none is off while one is pressed.
 const targets = JSON.parse(form.dataset.targets);
 const fields = new Map([...form.querySelectorAll("[data-name]")].map((label) => [label.dataset.name, label.control]));
 
@@ -28,12 +29,14 @@ function typed(name) {
 }
 
 /** `pulls` are pairs of a feature and its contribution. The smallest are added up in one line. */
-function reasons(pulls, write) {
+function reasons(pulls) {
   const sorted = pulls.filter(([, pull]) => pull).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const rest = sorted.length > MOST_REASONS + 1 ? sorted.splice(MOST_REASONS) : [];
   const lines = sorted.map(([name, pull]) => [`${name} = ${typed(name)}`, pull]);
   if (rest.length) lines.push([`${rest.length} other columns`, rest.reduce((sum, [, pull]) => sum + pull, 0)]);
   const widest = Math.max(...lines.map(([, pull]) => Math.abs(pull)));
+  const decimals = Math.min(20, Math.max(0, 2 - Math.floor(Math.log10(widest))));
+  const write = (size) => size.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   return element("table", "bars pulls", ...lines.map(([label, pull]) => {
     const length = Math.abs(pull) / widest / 2;
     const figure = (pull > 0 ? "+" : "−") + write(Math.abs(pull));
@@ -54,19 +57,18 @@ function targetCard(answer, target) {
   const card = element("section", "card stack", element("div", "", element("h2", "hint", `Predicted ${target}`), figure));
   if (!answer.probabilities) {
     const hint = `The average row gets ${number(base)}. Each value moves that up or down.`;
-    card.append(titled("Why", hint), reasons(pulls, number));
+    card.append(titled("Why", hint), reasons(pulls));
     return card;
   }
   const shares = own(answer.probabilities[0]);
   const key = keyOf(prediction, shares);
   const likeliest = Object.entries(shares).sort((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES);
   const lines = likeliest.map(([label, share]) => barLine(label, percent(share), label === key ? "accent" : "plain", 0, share));
-  const hint = `The chance of “${key}” starts at ${percent(base[key])}. Each value moves it by so many points.`;
-  const points = (pull) => (100 * pull).toFixed(1);
+  const hint = `The chance of “${key}” starts at ${percent(base[key])}. Each value adds or takes away percentage points.`;
   card.append(
     element("table", "bars", ...lines),
     titled("Why", hint),
-    reasons(pulls.map(([name, pull]) => [name, pull[key]]), points),
+    reasons(pulls.map(([name, pull]) => [name, 100 * pull[key]])),
   );
   return card;
 }
@@ -88,12 +90,16 @@ async function predict() {
   });
   if (turn !== latest) return;
   shown.replaceChildren(
-    ...answer.warnings.map((warning) => element("p", "notice warning", warning.message)),
+    ...answer.warnings.map((warning) => element("p", "notice warning", ...worded(warning.message))),
     ...targets.map((target) => targetCard(answer, target)),
     ...(answer.paths?.[0].steps.length ? [pathCard(answer.paths[0])] : []),
   );
 }
 
-onSubmit(form, predict);
-form.addEventListener("change", () => form.reportValidity() && attempt(form, predict));
+onSubmit(form, async () => {
+  await predict();
+  // On a phone the answer lies below the form.
+  if (shown.offsetTop > form.offsetTop) shown.scrollIntoView();
+});
+form.addEventListener("change", () => form.reportValidity() && attempt(problem, predict));
 if (shown.querySelector(".waiting")) attempt(form, predict);

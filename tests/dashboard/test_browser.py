@@ -1,0 +1,188 @@
+"""The dashboard in Chromium. Any console error, or request to another address, fails a test."""
+
+import json
+import shlex
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.access.locked import LockedService
+from tests.dashboard.tables import KIND, LARGE, MARKUP, PRICE, SIZE, SMALL, marked_up
+from tests.service import Service
+
+pytestmark = pytest.mark.slow
+
+PATIENCE_MS = 45_000  # The first explanation compiles its kernels.
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert shutil.which("chromium"), "Install chromium, as .ci/steps/browser.sh does"
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def open_page(browser):
+    faults, contexts = [], []
+
+    def open_(service, path="/", refusals=(), **options):
+        """`refusals` are the statuses that the test asks for, which Chromium logs as errors."""
+
+        def check_message(message):
+            is_asked_for = any(f"status of {status}" in message.text for status in refusals)
+            if message.type == "error" and not is_asked_for:
+                faults.append(message.text)
+
+        def check_request(request):
+            if not request.url.removeprefix("blob:").startswith((f"{service.url}/", "data:")):
+                faults.append(request.url)
+
+        contexts.append(browser.new_context(base_url=service.url, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("console", check_message)
+        page.on("request", check_request)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(path)
+        return page
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def choose_file(page, content, name="table.csv"):
+    page.set_input_files("[type=file]", {"name": name, "mimeType": "text/csv", "buffer": content})
+
+
+def curl_body(page):
+    return json.loads(shlex.split(page.inner_text("#curl"))[-1])
+
+
+def test_from_upload_to_prediction(open_page, tmp_path):
+    with Service(tmp_path) as empty:
+        page = open_page(empty)
+        expect(page.locator("h1")).to_have_text("From a table to a model you understand")
+        choose_file(page, marked_up().to_csv(index=False).encode(), "parcels.csv")
+        expect(page.locator(".sketch")).to_have_count(8)
+        expect(page.locator("#target")).to_have_value(KIND)
+
+        press(page, "Train a model", "link")
+        page.get_by_role("checkbox", name=PRICE).check()
+        asked = curl_body(page)
+        assert (asked["target"], asked["exclude"]) == (KIND, [PRICE])
+        press(page, "Start the search")
+        expect(page.locator("#leaderboard .chosen")).to_be_visible()
+        assert empty.get("/v1/models/parcels")["request"].items() >= asked.items()
+        press(page, "max_depth", "link")
+        expect(page.locator("[aria-sort]")).to_have_text("max_depth")
+
+        press(page, "Open the model", "link")
+        expect(page.locator(".pair .bars th").first).to_have_text(SIZE)
+        press(page, "Trees", "link")
+        expect(page.locator("#drawing")).to_contain_text("<mark")
+        press(page, "Predict", "link")
+        for size, expected in (("95", LARGE), ("5", SMALL)):
+            page.get_by_label(SIZE).fill(size)
+            press(page, "Predict")
+            expect(page.locator("#answer .figure")).to_have_text(expected)
+            expect(page.locator(".pulls th").first).to_have_text(f"{SIZE} = {size}")
+        assert page.locator("mark").count() == 0
+        page.close()
+
+
+def test_a_reading_is_corrected(open_page, service):
+    page = open_page(service, "/ui/datasets", refusals=[422])
+    choose_file(page, b"zip,age\n1234,5\n4321,6\n1234,7\nthe,end,of,it\n")
+    expect(page.get_by_role("alert")).to_contain_text("ine 5")
+    page.get_by_label("Rows to skip at the foot").fill("1")
+    press(page, "Try again with these settings")
+    press(page, "How it was read", "link")
+    first = page.url.split("/")[-2]
+    page.get_by_label("Type of zip").select_option("category")
+    press(page, "Read the file again")
+    expect(page.locator(".sketch", has_text="zip")).to_contain_text("Category")
+    expect(page.locator("h1 + .hint")).to_contain_text("3 rows")
+    assert service.http.get(f"/v1/datasets/{first}").status_code == 404
+
+
+def test_parameters_refusals_and_cancelling(open_page, service):
+    dataset = service.upload(marked_up(5_000))
+    page = open_page(service, f"/ui/datasets/{dataset['id']}/train", refusals=[422])
+    page.get_by_label("Column to predict").select_option(PRICE)
+    page.get_by_text("Parameters", exact=True).click()
+    for name, typed in (
+        ("max_features", "1, 1.0"),
+        ("min_samples_leaf", "1..30"),
+        ("max_depth", "0"),
+    ):
+        page.fill(f"[data-parameter={name}]", typed)
+    press(page, "Start the search")
+    expect(page.get_by_role("alert")).to_contain_text("max_depth must be")
+    page.fill("[data-parameter=max_depth]", "none")
+    page.fill("[data-parameter=n_estimators]", "500")
+    press(page, "Start the search")
+    expect(page.locator("#progress .figure")).to_contain_text("%")
+    press(page, "Cancel the job")
+    expect(page.locator(".state")).to_have_text("Cancelled")
+    grid = service.get(page.url.replace("/ui/", "/v1/"))["plan"]["grid"]
+    assert json.dumps(grid["max_features"]) == "[1, 1.0]"
+
+
+def test_a_model_is_explored_promoted_and_used_on_a_phone(open_page, service):
+    dataset = service.upload(marked_up(), name=MARKUP * 5)
+    for _ in range(2):
+        job = service.train(dataset, target=PRICE, algorithm="cart", model_name="browsed")
+    phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
+    page = open_page(service, "/ui/models/browsed@2/tree", **phone)
+    page.locator("#drawing a").first.press("Enter")
+    expect(page.locator(".trail li")).to_have_count(3)
+    press(page, "Promote to current")
+    expect(page.locator("h1 .badge")).to_have_text("current")
+    assert service.get("/v1/models/browsed")["version"] == 2
+    press(page, "Use and manage", "link")
+    with page.expect_download() as download:
+        press(page, "ONNX", "link")
+    assert download.value.path().stat().st_size > 1_000
+    press(page, "Predict every row")
+    with page.expect_download() as download:
+        press(page, "Download CSV", "link")
+    assert len(download.value.path().read_text().splitlines()) == 201
+
+    paths = ["/", f"/ui/jobs/{job['id']}"]
+    paths += [f"/ui/datasets/{dataset['id']}{tab}" for tab in ("", "/rows", "/reading", "/train")]
+    paths += [f"/ui/models/browsed{tab}" for tab in ("", "/tree", "/predict", "/use")]
+    for path in paths:
+        page.goto(path)
+        expect(page.locator(".waiting")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_signing_in_and_running_an_example(open_page, tmp_path):
+    with LockedService(tmp_path) as locked:
+        page = open_page(locked, "/docs")
+        page.get_by_label("API key").fill(locked.make_key("read", "write", "predict").key)
+        press(page, "Sign in")
+        press(page, "Set up the examples")
+        expect(page.get_by_text("The examples use your model")).to_be_visible()
+        route = page.locator(".opblock", has_text="/v1/trainings")
+        route.locator(".opblock-summary-control").click()
+        route.get_by_role("button", name="Execute").click()
+        expect(route.locator(".live-responses-table tbody .response-col_status")).to_have_text(
+            "202"
+        )
+
+        press(page, "Sign out")
+        page.get_by_label("API key").fill(locked.make_key("read").key)
+        press(page, "Sign in")
+        expect(page.get_by_text("Your key can look but not upload")).to_be_visible()
+        page.close()
