@@ -21,7 +21,7 @@ UNTIL_SHOWN = """async () => {
 }"""
 TABLES = {
     "Titanic": ("seeds/titanic_manifest.csv", {"target": "survived", "exclude": ["boat", "body"]}),
-    "advertisements": ("seeds/ad.data.gz", {"target": "column_1559"}),
+    "advertisements": ("seeds/ad.data.gz", {"target": "column_1559", "max_candidates": 6}),
     "flights": (
         "real/nycflights13_flights.csv.gz",
         {"target": "arr_delay", "algorithm": "cart", "grid": {"max_depth": [4, 8, 12]}},

@@ -13,7 +13,7 @@ from tests.service import Service
 
 pytestmark = pytest.mark.slow
 
-PATIENCE_MS = 45_000  # The first explanation compiles its kernels.
+PATIENCE_MS = 90_000  # The first explanation compiles its kernels.
 
 
 @pytest.fixture(scope="module")

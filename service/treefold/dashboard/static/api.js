@@ -81,14 +81,14 @@ export async function attempt(holder, work) {
   const focused = document.activeElement;
   document.querySelector(".toast")?.remove();
   if (alert) alert.hidden = true;
-  for (const button of buttons) button.disabled = true;
+  for (const button of buttons) Object.assign(button, { disabled: true, ariaBusy: button === focused || null });
   try {
     await work();
   } catch (error) {
     if (alert) Object.assign(alert, { hidden: false }).replaceChildren(...worded(error.message));
     else document.body.append(alertOf(error.message, "toast"));
   }
-  for (const button of buttons) button.disabled = false;
+  for (const button of buttons) Object.assign(button, { disabled: false, ariaBusy: null });
   if (buttons.includes(focused)) focused.focus();
 }
 

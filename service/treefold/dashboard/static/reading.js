@@ -4,9 +4,12 @@ import { call, leave, onSubmit, valuesIn } from "./api.js";
 
 const form = document.getElementById("reading");
 const path = `/v1/datasets/${form.dataset.dataset}`;
+const header = form.elements.header.value;
 
 onSubmit(form, async () => {
-  const types = new Map(Object.entries(JSON.parse(form.dataset.types)));
+  // Another first row gives the columns other names, which earlier corrections do not fit.
+  const isRenamed = form.elements.header.value !== header;
+  const types = new Map(isRenamed ? [] : Object.entries(JSON.parse(form.dataset.types)));
   for (const field of form.querySelectorAll("[data-column]")) {
     if (!field.selectedOptions[0].defaultSelected) types.set(field.dataset.column, field.value);
   }

@@ -3,12 +3,13 @@
 import { call, leave, onSubmit, request } from "./api.js";
 
 const holder = document.getElementById("reference");
-let text = await (await request("GET", "/openapi.json")).text();
-for (const [madeUp, real] of Object.entries(JSON.parse(holder.dataset.ids))) text = text.replaceAll(madeUp, real);
-const spec = JSON.parse(text);
+const setUp = document.getElementById("set-up");
 
-document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
-SwaggerUIBundle({ spec, domNode: holder, tryItOutEnabled: true, defaultModelsExpandDepth: -1, validatorUrl: null });
+async function readDocument() {
+  let text = await (await request("GET", "/openapi.json")).text();
+  for (const [madeUp, real] of Object.entries(JSON.parse(holder.dataset.ids))) text = text.replaceAll(madeUp, real);
+  return JSON.parse(text);
+}
 
 async function run(path, body) {
   let job = await call("POST", path, body);
@@ -16,19 +17,26 @@ async function run(path, body) {
   if (job.state !== "succeeded") throw new Error(job.error?.detail ?? "The job was cancelled.");
 }
 
-async function addIris() {
-  return (await request("POST", "/ui/samples/iris")).url.split("/").pop();
+/** Adds the iris table, runs the example of a search on it, and gives the table's id. */
+async function trainIris() {
+  const dataset_id = (await request("POST", "/ui/samples/iris")).url.split("/").pop();
+  const { example } = (await readDocument()).paths["/v1/searches"].post.requestBody.content["application/json"];
+  await run("/v1/searches", { ...example, dataset_id });
+  return dataset_id;
 }
 
-const setUp = document.getElementById("set-up");
 if (setUp) {
   onSubmit(setUp, async () => {
-    let dataset_id = setUp.dataset.dataset;
-    if (!dataset_id) {
-      dataset_id = await addIris();
-      await run("/v1/searches", { ...spec.paths["/v1/searches"].post.requestBody.content["application/json"].example, dataset_id });
-    }
-    await run("/v1/models/iris/batches", { dataset_id });
+    await run("/v1/models/iris/batches", { dataset_id: setUp.dataset.dataset || (await trainIris()) });
     await leave();
   });
 }
+
+document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
+SwaggerUIBundle({
+  spec: await readDocument(),
+  domNode: holder,
+  tryItOutEnabled: true,
+  defaultModelsExpandDepth: -1,
+  validatorUrl: null,
+});
