@@ -9,7 +9,7 @@ import numpy as np
 
 from treefold.core.compiling import inlined, kernel
 from treefold.core.nodes import LEAF, Tree, impurity_decrease, n_branches
-from treefold.core.workspace import GAIN_RATIO_SPLITS, UNLIMITED, Rules
+from treefold.core.workspace import GAIN_RATIO_SPLITS, MAX_LEADERS, UNLIMITED, Rules
 
 _LIMIT_NAMES = (
     "max_depth",
@@ -29,7 +29,16 @@ def loosest_rules(rules: Rules, limits: np.ndarray) -> Rules:
         max_depth=int(np.minimum(limits["max_depth"], limits["max_leaf_nodes"] - 1).max()),
         min_samples_split=int(limits["min_samples_split"].min()),
         min_impurity_decrease=float(limits["min_impurity_decrease"].min() * may_stop_early),
+        n_leaders=_n_leaders(rules, limits),
     )
+
+
+def _n_leaders(rules: Rules, limits: np.ndarray) -> int:
+    """Where a cut may pass over a leading split, any other may take its place: then none is left."""
+    n_splits = int(limits["max_leaf_nodes"].max()) - 1
+    if n_splits > MAX_LEADERS or rules.multiway or limits["min_impurity_decrease"].any():
+        return 0
+    return 0 if np.ptp(limits["max_depth"]) or np.ptp(limits["min_samples_split"]) else n_splits
 
 
 def cut(tree: Tree, table: np.ndarray) -> np.ndarray:

@@ -109,7 +109,7 @@ class Forest:
             scratch = np.empty((2, len(self.nodes) + 1, 2))
             vote_sharing(self.nodes, self.weight, *leaf_values, matrix, scratch, means)
         else:
-            inputs = settle(matrix)
+            inputs = settle(matrix, len(self.roots))
             scratch_lanes = (new_lanes(), np.empty(LANES, np.uint32))
             vote(
                 self.roots,

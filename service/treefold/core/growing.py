@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treefold.core.compiling import kernel, signed, unsigned
+from treefold.core.compiling import inlined, kernel, signed, unsigned
 from treefold.core.nodes import FACTS, LEAF, NODE, Tree, make_leaf, n_branches
 from treefold.core.partitioning import partition
 from treefold.core.randomness import derive
@@ -13,6 +13,9 @@ from treefold.core.summarising import summarise
 from treefold.core.tallying import gather_keys
 from treefold.core.targets import Targets
 from treefold.core.workspace import Rules, Workspace, allocate
+
+# A cut works its gains out anew, to within this share of the root's impurity.
+_ROUNDING = 1e-9
 
 
 class Grower:
@@ -55,6 +58,16 @@ class Grower:
             self._allocate(4 * self._room)
 
 
+@inlined
+def _insert(leaders: np.ndarray, priority: float) -> None:
+    """Best-first growth makes splits in falling order of priority, so only the leaders count."""
+    place = len(leaders) - 1
+    while place and leaders[place - 1] < priority:
+        leaders[place] = leaders[place - 1]
+        place -= 1
+    leaders[place] = priority
+
+
 @kernel
 def _grow(
     columns: RankedColumns,
@@ -69,7 +82,9 @@ def _grow(
     root = work.pending[0]
     root.node = root.parent = root.start = root.constant = 0
     root.stop = root.top = n_rows
-    root.seed = seed
+    root.seed, root.priority = seed, np.inf
+    leaders, cutoff = work.leaders[: rules.n_leaders], -np.inf
+    leaders[:] = -np.inf
     tree.facts[0].depth = 0
     n_pending, n_nodes, n_values = 1, 1, 0
     fewest_to_split = max(rules.min_samples_split, 2 * rules.min_samples_leaf)
@@ -99,6 +114,8 @@ def _grow(
         is_too_small = len(rows) < fewest_to_split or summary.weight < 2 * summary.min_side
         if summary.impurity <= 0 or is_too_small or facts.depth >= rules.max_depth:
             continue
+        if min(visit.priority, summary.impurity) + summary.tolerance < cutoff:
+            continue
 
         constant = choose_split(columns, rules, work, summary, rows, seed, visit.constant)
         split = work.splits[0]
@@ -106,6 +123,10 @@ def _grow(
         needed = rules.min_impurity_decrease * tree.facts[0].weight * (1 - 1e-6)
         if split.kind == LEAF or split.gain + summary.tolerance < needed:
             continue
+        priority = min(visit.priority, split.gain)
+        if len(leaders) and priority > leaders[-1]:
+            _insert(leaders, priority)
+            cutoff = leaders[-1] - _ROUNDING * tree.facts[0].weight * tree.facts[0].impurity
         node.kind, node.column, node.operand = split.kind, split.column, split.operand
         node.child = n_nodes
         width = n_branches(node)
@@ -121,7 +142,7 @@ def _grow(
             visit = work.pending[unsigned(n_pending)]
             visit.node, visit.parent = n_nodes + branch, position
             visit.start, visit.stop = bounds[branch], bounds[branch + 1]
-            visit.top = max(top, bounds[width])
+            visit.top, visit.priority = max(top, bounds[width]), priority
             visit.seed, visit.constant = derive(seed, branch), constant
             tree.facts[unsigned(visit.node)].depth = facts.depth + 1
             if visit.stop - visit.start > most_rows:

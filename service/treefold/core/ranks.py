@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.core.compiling import inlined, kernel, unsigned
+from treefold.core.compiling import inlined, kernel, signed, unsigned
 from treefold.core.threads import blocks, ordered_map
 
 MAX_COLUMNS = 65_535  # A node names its column in 16 bits.
@@ -60,7 +60,8 @@ def rank_columns(matrix: np.ndarray, is_category: np.ndarray, n_threads: int = 1
         few_values = np.empty((len(block), _NARROW_VALUES + 1))
         sparse = np.empty(cells.size // 8 + 1, np.int64)
         table = np.empty(1 << _HASH_BITS, np.int16)
-        n_sparse = _rank_narrow(cells, info[span], narrow[span], few_values, sparse, table)
+        starts = np.empty(_NARROW_VALUES + 2, np.int64)
+        n_sparse = _rank_narrow(cells, info[span], narrow[span], few_values, sparse, table, starts)
         values, larger = [], {}
         for offset, n_values in enumerate(info["n_values"][span].tolist()):
             if n_values >= 0:
@@ -162,15 +163,19 @@ def _number_values(
 
 
 @inlined
-def _list_rows_by_rank(ranks: np.ndarray, n_values: int, listing: np.ndarray) -> None:
-    size = 0
-    for rank in range(1, n_values + 1):
-        for row in range(len(ranks)):
-            if ranks[row] == rank:
-                listing[size] = rank << 32 | row
-                size += 1
-        if size == len(listing):
-            return
+def _list_rows_by_rank(ranks: np.ndarray, starts: np.ndarray, listing: np.ndarray) -> None:
+    """A counting sort of the rows above rank 0."""
+    starts[:] = 0
+    for row in range(len(ranks)):
+        if ranks[row]:
+            starts[ranks[row] + 1] += 1
+    for rank in range(1, len(starts)):
+        starts[rank] += starts[rank - 1]
+    for row in range(len(ranks)):
+        rank = signed(ranks[row])
+        if rank:
+            listing[starts[rank]] = rank << 32 | row
+            starts[rank] += 1
 
 
 @kernel
@@ -181,6 +186,7 @@ def _rank_narrow(
     values: np.ndarray,
     sparse: np.ndarray,
     table: np.ndarray,
+    starts: np.ndarray,
 ) -> int:
     n_rows = cells.shape[1]
     n_listed = 0
@@ -192,9 +198,10 @@ def _rank_narrow(
         if n_values < 0:
             continue
         for code in range(n_values):
-            table[code] = 0
+            n_below = 0
             for other in range(n_values):
-                table[code] += distinct[other] < distinct[code]
+                n_below += distinct[unsigned(other)] < distinct[unsigned(code)]
+            table[code] = n_below
         table[_NARROW_VALUES] = n_values
         n_above = 0
         for row in range(n_rows):
@@ -206,7 +213,7 @@ def _rank_narrow(
                 distinct[code], distinct[rank] = distinct[rank], distinct[code]
                 table[code], table[rank] = table[rank], rank
         if n_above <= n_rows // 8 and not info[column].is_category:
-            _list_rows_by_rank(codes, n_values, sparse[n_listed : n_listed + n_above])
+            _list_rows_by_rank(codes, starts[: n_values + 2], sparse[n_listed:])
             info[column].n_sparse = n_above
             n_listed += n_above
     return n_listed

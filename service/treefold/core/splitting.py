@@ -22,10 +22,19 @@ from treefold.core.ranks import RankedColumns
 from treefold.core.sweeping import sweep
 from treefold.core.tallying import close_gap_to_missing, gather_keys, tally, tally_sparse
 from treefold.core.thresholds import draw_sides, last_rank_up_to, midpoint
-from treefold.core.workspace import GAIN_RATIO_SPLITS, RANDOM_SPLITS, Rules, Summary, Workspace
+from treefold.core.workspace import (
+    GAIN_RATIO_SPLITS,
+    RANDOM_SPLITS,
+    SQUARED_ERROR,
+    Rules,
+    Summary,
+    Workspace,
+)
 
 # A node's seed gives its children's seeds first, then these streams.
 _COLUMN_DRAWS, _THRESHOLD_DRAWS = MAX_BRANCHES, MAX_BRANCHES + 1
+# Several numbers are swept a whole row at a time, unless counting merges this many rows.
+_ROWS_PER_KEY_FOR_COUNTING = 8
 
 
 @inlined
@@ -114,7 +123,7 @@ def _try_column(
     info, best = columns.info[unsigned(column)], work.splits[0]
     values = columns.values[unsigned(info.value_start) :]
     kind = _kind_of_split(info, rules)
-    missing_key, drawn = info.n_values, np.nan
+    missing_key, drawn, by_row = info.n_values, np.nan, False
     if look_up:
         listing = columns.sparse[unsigned(info.sparse_start) :][: unsigned(info.n_sparse)]
         size = tally_sparse(listing, work, node, rows)
@@ -132,7 +141,9 @@ def _try_column(
             draw_seed = derive(derive(seed, _THRESHOLD_DRAWS), column)
             drawn = draw_sides(keys, values, kind, low, high - has_missing, draw_seed)
             low, high, missing_key = 0, 1 + has_missing, 2
-        size = tally(work, node, low, high, rules.min_samples_leaf > 1)
+        if node.n_outputs > 1 and rules.criterion == SQUARED_ERROR and kind == THRESHOLD:
+            by_row = _ROWS_PER_KEY_FOR_COUNTING * (high - low) > node.n_rows
+        size = tally(work, node, low, high, rules.min_samples_leaf > 1, by_row)
     entries = work.entries[: unsigned(size)]
     n_known = size
     while entries[unsigned(n_known - 1)] >> 32 == missing_key:
@@ -165,7 +176,7 @@ def _try_column(
                 run[position] = entries[unsigned(source if source < size else source - size)]
         else:
             run = entries
-        gain, last = sweep(work, node, rules.criterion, rules.min_samples_leaf, run, best.gain)
+        gain, last = sweep(work, node, rules, run, best.gain, by_row)
         if last < 0:
             continue
         best.gain, best.column, best.kind = gain, column, kind

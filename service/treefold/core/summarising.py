@@ -82,6 +82,8 @@ def _centre_numbers(
             squares += amount * deviation
         if len(numbers) > 1:
             work.item_slot[output * n_rows : (output + 1) * n_rows] = output
+            for place in range(n_rows):
+                work.lines[place, output] = items[place].amount
         work.totals[output] = total
         slots[output] = output
         means[output] = anchor + offset

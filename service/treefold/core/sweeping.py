@@ -3,7 +3,7 @@
 import numpy as np
 
 from treefold.core.compiling import inlined, low_half, unsigned
-from treefold.core.workspace import ENTROPY, GINI, Summary, Workspace
+from treefold.core.workspace import ENTROPY, GINI, Rules, Summary, Workspace
 
 # A side lighter than this share of its node is lost in the rounding of the other side's sums.
 _LIGHTEST_SIDE = 1e-12
@@ -19,16 +19,21 @@ def x_log_x(table: np.ndarray, x: float) -> float:
 
 @inlined
 def sweep(
-    work: Workspace, node: Summary, criterion: int, min_leaf: int, entries: np.ndarray, best: float
+    work: Workspace, node: Summary, rules: Rules, entries: np.ndarray, best: float, by_row: bool
 ) -> tuple[float, int]:
     """The best cut's gain and last left entry, or -1 for that if no cut beats `best`."""
+    criterion, min_leaf = rules.criterion, rules.min_samples_leaf
     first, stop = 0, len(entries) - 1
     if min_leaf > 1 or node.min_side > 0:
-        first, stop = _cuts_leaving_enough(work, node, entries, min_leaf)
+        least = node.min_side / node.n_outputs if by_row else node.min_side
+        first = _last_needed(work, node, entries, min_leaf, least, 1)
+        stop = _last_needed(work, node, entries, min_leaf, least, -1)
     if node.width == 1:
         return _sweep_one_slot(
             work, node, 2.0 if criterion == GINI else 1.0, entries, first, stop, best
         )
+    if by_row:
+        return _sweep_lines(work, node, entries, first, stop, best)
     if criterion == ENTROPY:
         return sweep_entropy(work, node, entries, first, stop, best)
     return _sweep_squares(work, node, entries, first, stop, best)
@@ -41,33 +46,27 @@ def rows_in(work: Workspace, node: Summary, item: int) -> int:
 
 
 @inlined
-def _cuts_leaving_enough(
-    work: Workspace, node: Summary, entries: np.ndarray, min_leaf: int
-) -> tuple[int, int]:
-    first = _last_needed(work, node, entries, min_leaf, 0, 1)
-    return first, _last_needed(work, node, entries, min_leaf, len(entries) - 1, -1)
-
-
-@inlined
 def _last_needed(
-    work: Workspace, node: Summary, entries: np.ndarray, min_leaf: int, position: int, step: int
+    work: Workspace, node: Summary, entries: np.ndarray, min_leaf: int, least: float, step: int
 ) -> int:
-    """The entry with which a side that starts at `position` becomes large enough."""
+    """The entry with which the left side (`step` 1) or the right (-1) becomes large enough."""
     n_rows, weight = 0, 0.0
-    while True:
+    position = 0 if step > 0 else len(entries) - 1
+    for _ in range(len(entries) - 1):
         item = low_half(entries[unsigned(position)])
         n_rows += rows_in(work, node, item)
         weight += work.items[item].weight
         # Rows are counted only where more than one is asked for.
-        if (min_leaf == 1 or n_rows >= min_leaf) and weight >= node.min_side:
-            return position
+        if (min_leaf == 1 or n_rows >= min_leaf) and weight >= least:
+            break
         position += step
+    return position
 
 
 @inlined
 def _is_cut(entries: np.ndarray, position: int, first: int, right: float, weight: float) -> bool:
     differs = (entries[position] ^ entries[unsigned(position + 1)]) >> 32 != 0
-    return differs & (position >= first) & (right > _LIGHTEST_SIDE * weight)
+    return differs & (position >= first) & (right > _LIGHTEST_SIDE * weight) & (right < weight)
 
 
 @inlined
@@ -98,6 +97,28 @@ def _sweep_one_slot(
             reached = excess * excess / (left * right)
             to_beat = reached + node.tolerance * unit
             best, found = reached * scale * weight, position
+    return best, found
+
+
+@inlined
+def _sweep_lines(
+    work: Workspace, node: Summary, entries: np.ndarray, first: int, stop: int, best: float
+) -> tuple[float, int]:
+    """As for one slot, averaged over several numbers."""
+    sums, weight = work.sides[0], node.weight / node.n_outputs
+    sums[:] = 0.0
+    left, found = 0.0, -1
+    for position in range(stop):
+        place = low_half(entries[position])
+        left += work.items[place].weight
+        right, share, squares = weight - left, left / weight, 0.0
+        for output in range(len(sums)):
+            sums[output] += work.lines[place, output]
+            squares += (sums[output] - share * work.totals[output]) ** 2
+        score = squares * weight / node.n_outputs
+        is_better = score > (best + node.tolerance) * left * right
+        if is_better & _is_cut(entries, position, first, right, weight):
+            best, found = score / (left * right), position
     return best, found
 
 

@@ -50,16 +50,22 @@ def close_gap_to_missing(keys: np.ndarray, missing_rank: int) -> int:
 
 
 @inlined
-def tally(work: Workspace, node: Summary, low: int, high: int, count_rows: bool) -> int:
-    """Fill `work.entries` from `work.keys`, which lie in [low, high]; give their number."""
+def tally(
+    work: Workspace, node: Summary, low: int, high: int, count_rows: bool, by_row: bool
+) -> int:
+    """Fill `work.entries` from `work.keys`, which lie in [low, high]; give their number.
+
+    With `by_row`, a row's item for the first target stands for its whole line of `work.lines`.
+    """
     n_keys = high - low + 1
     n_cells = n_keys * node.width
     n_items = node.n_rows * node.n_outputs
-    if n_cells <= min(_CELLS_PER_ITEM * n_items, len(work.items) - work.first_cell):
+    if not by_row and n_cells <= min(_CELLS_PER_ITEM * n_items, len(work.items) - work.first_cell):
         return _count(work, node, low, n_keys, count_rows)
     sort_keys(work, node.n_rows, low, n_keys)
-    if node.n_outputs > 1:
-        _repeat_for_outputs(work.entries, node.n_rows, node.n_outputs)
+    if by_row or node.n_outputs == 1:
+        return node.n_rows
+    _repeat_for_outputs(work.entries, node.n_rows, node.n_outputs)
     return n_items
 
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.core.compiling import kernel
+from treefold.core.compiling import kernel, signed
 from treefold.core.nodes import LEAF, Tree, copy_tree, make_leaf, n_branches
 from treefold.core.targets import Targets
+from treefold.core.voting import commonest
 from treefold.core.walking import reach_leaves
 
 
@@ -22,33 +23,39 @@ def prune_on_validation(tree: Tree, stops: np.ndarray, rows: Validation) -> Tree
     Bottom up, a node becomes a leaf unless validation error rises.
     """
     tree, size, targets = copy_tree(tree), len(tree.nodes), rows.targets
-    values, parents = np.zeros((size, targets.n_slots)), np.zeros(size, np.int64)
-    _unpack(tree, stops, values, parents)
-    labels = np.zeros((size, targets.n_outputs), np.int64)
-    for output, start in enumerate(targets.slot_start[:-1]):
-        labels[:, output] = start + values[:, start : targets.slot_start[output + 1]].argmax(axis=1)
-    sums, weights, errors = np.zeros_like(values), np.zeros(size), np.zeros(size)
     rows = rows._replace(matrix=np.require(rows.matrix, np.float64, ["C", "W"]))
     shares, scratch = tree.facts["weight"].astype(np.float32), np.empty((2, size + 1, 2))
-    _measure(tree.nodes, shares, parents, values, labels, rows, scratch, sums, weights, errors)
+    parents, errors = np.zeros(size, np.int64), np.zeros(size)
+    answers = np.zeros((size, targets.n_outputs))
+    _unpack(tree, stops, targets, answers, parents)
+    _measure(tree.nodes, shares, parents, answers, rows, scratch, errors)
     _prune(tree.nodes, errors)
 
-    pooled = tree.facts["weight"] + weights
-    values += (sums - weights[:, None] * values) / np.where(pooled > 0, pooled, 1)[:, None]
-    values[pooled == 0] = values[parents[pooled == 0]]
+    # Only the nodes that are left get a line of values, which has a place for every class.
+    is_left = np.zeros(size, np.bool_)
+    _mark_reachable(tree.nodes, is_left)
+    left, lines = np.flatnonzero(is_left), np.cumsum(is_left) - 1
+    values = np.zeros((len(left), targets.n_slots))
+    _pool(tree, shares, parents, left, lines, rows, scratch, values)
     owners, slots = np.nonzero(values)
-    bounds = np.searchsorted(owners, np.arange(size + 1))
+    bounds = np.searchsorted(left[owners], np.arange(size + 1))
     tree.facts["value_start"], tree.facts["value_stop"] = bounds[:-1], bounds[1:]
-    tree.facts["weight"] = pooled
     return tree._replace(slots=slots.astype(np.uint16), values=values[owners, slots])
 
 
 @kernel
-def _unpack(tree: Tree, stops: np.ndarray, values: np.ndarray, parents: np.ndarray) -> None:
+def _unpack(
+    tree: Tree, stops: np.ndarray, targets: Targets, answers: np.ndarray, parents: np.ndarray
+) -> None:
+    """Apply the cut, and note each node's parent and its mean or commonest slot for each target."""
     for position in range(len(tree.nodes)):
         node, facts = tree.nodes[position], tree.facts[position]
-        for entry in range(facts.value_start, facts.value_stop):
-            values[position, tree.slots[entry]] = tree.values[entry]
+        start, stop = signed(facts.value_start), signed(facts.value_stop)
+        for output in range(len(targets.numbers)):
+            answers[position, output] = tree.values[start + output]
+        for output in range(len(targets.labels)):
+            winner = commonest(tree.slots, tree.values, start, stop, targets.slot_start, output)
+            answers[position, output] = tree.slots[winner]
         if stops[node.child] != node.child:
             make_leaf(node, position)
         parents[node.child : node.child + n_branches(node)] = position
@@ -59,33 +66,23 @@ def _measure(
     nodes: np.ndarray,
     shares: np.ndarray,
     parents: np.ndarray,
-    values: np.ndarray,
-    labels: np.ndarray,
+    answers: np.ndarray,
     rows: Validation,
     scratch: np.ndarray,
-    sums: np.ndarray,
-    weights: np.ndarray,
     errors: np.ndarray,
 ) -> None:
-    """For each node: the validation rows' sums and weight, and their error were it a leaf."""
-    reached, targets = scratch[1], rows.targets
+    """Each node's error on the validation rows, were it a leaf."""
+    reached, labels, numbers = scratch[1], rows.targets.labels, rows.targets.numbers
     for row in range(len(rows.matrix)):
         for found in range(reach_leaves(nodes, shares, rows.matrix[row], scratch[0], reached)):
             position, weight = int(reached[found, 0]), reached[found, 1] * rows.weights[row]
-            while True:
-                weights[position] += weight
-                for output in range(len(targets.labels)):
-                    sums[position, targets.labels[output, row]] += weight
-                    errors[position] += weight * (
-                        targets.labels[output, row] != labels[position, output]
-                    )
-                for output in range(len(targets.numbers)):
-                    number = targets.numbers[output, row]
-                    sums[position, output] += weight * number
-                    errors[position] += weight * (number - values[position, output]) ** 2
-                if position == 0:
-                    break
-                position = parents[position]
+            while position >= 0:
+                answer = answers[position]
+                for output in range(len(labels)):
+                    errors[position] += weight * (labels[output, row] != answer[output])
+                for output in range(len(numbers)):
+                    errors[position] += weight * (numbers[output, row] - answer[output]) ** 2
+                position = parents[position] if position else -1
 
 
 @kernel
@@ -98,3 +95,51 @@ def _prune(nodes: np.ndarray, errors: np.ndarray) -> None:
             make_leaf(node, position)
         else:
             errors[position] = below
+
+
+@kernel
+def _mark_reachable(nodes: np.ndarray, is_reachable: np.ndarray) -> None:
+    is_reachable[0] = True
+    for position in range(len(nodes)):
+        node = nodes[position]
+        for child in range(node.child, node.child + n_branches(node)):
+            is_reachable[child] = is_reachable[position]
+
+
+@kernel
+def _pool(
+    tree: Tree,
+    shares: np.ndarray,
+    parents: np.ndarray,
+    left: np.ndarray,
+    lines: np.ndarray,
+    rows: Validation,
+    scratch: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Add the validation rows to the weights of the nodes `left`, and give their new values."""
+    reached, labels, numbers = scratch[1], rows.targets.labels, rows.targets.numbers
+    for line in range(len(left)):
+        facts = tree.facts[left[line]]
+        for entry in range(facts.value_start, facts.value_stop):
+            values[line, tree.slots[entry]] = tree.values[entry] * (
+                facts.weight if len(labels) else 1.0
+            )
+    for row in range(len(rows.matrix)):
+        for found in range(reach_leaves(tree.nodes, shares, rows.matrix[row], scratch[0], reached)):
+            position, weight = int(reached[found, 0]), reached[found, 1] * rows.weights[row]
+            while position >= 0 and weight > 0:
+                facts, value = tree.facts[position], values[lines[position]]
+                facts.weight += weight
+                for output in range(len(labels)):
+                    value[labels[output, row]] += weight
+                for output in range(len(numbers)):  # A running mean leaves equal numbers exact.
+                    value[output] += (numbers[output, row] - value[output]) * weight / facts.weight
+                position = parents[position] if position else -1
+    for line in range(len(left)):
+        weight, parent = tree.facts[left[line]].weight, lines[parents[left[line]]]
+        for slot in range(values.shape[1]):
+            if weight == 0:
+                values[line, slot] = values[parent, slot]
+            elif len(labels):
+                values[line, slot] /= weight

@@ -10,6 +10,27 @@ from treefold.core.nodes import Tree
 from treefold.core.walking import LANES, Inputs, reach_leaves, walk
 
 
+@inlined
+def commonest(
+    slots: np.ndarray,
+    values: np.ndarray,
+    start: int,
+    stop: int,
+    slot_start: np.ndarray,
+    output: int,
+) -> int:
+    """The entry of a target's commonest class, the first class in a tie; -1 if there is none."""
+    winner = -1
+    for entry in range(signed(start), signed(stop)):
+        if slot_start[output] <= slots[entry] < slot_start[output + 1] and (
+            winner < 0
+            or values[entry] > values[winner]
+            or (values[entry] == values[winner] and slots[entry] < slots[winner])
+        ):
+            winner = entry
+    return winner
+
+
 @kernel
 def harden(
     starts: np.ndarray,
@@ -19,18 +40,11 @@ def harden(
     slot_start: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    """Give each node's whole vote to its commonest class, the first of them in a tie."""
+    """Give each node's whole vote to its commonest class."""
     votes[:] = 0.0
     for node in range(len(starts)):
         for output in range(len(slot_start) - 1):
-            winner = -1
-            for entry in range(signed(starts[node]), signed(stops[node])):
-                if slot_start[output] <= slots[entry] < slot_start[output + 1] and (
-                    winner < 0
-                    or values[entry] > values[winner]
-                    or (values[entry] == values[winner] and slots[entry] < slots[winner])
-                ):
-                    winner = entry
+            winner = commonest(slots, values, starts[node], stops[node], slot_start, output)
             if winner >= 0:
                 votes[winner] = 1.0
 

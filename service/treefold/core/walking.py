@@ -18,6 +18,9 @@ from treefold.core.nodes import (
 
 LANES = 512
 _STEPS_BETWEEN_CHECKS = 5
+_UNSETTLED = -1
+# Settling a row costs more than it saves where it has more columns than this for each walk.
+_COLUMNS_PER_WALK = 16
 # A subset's mask lies in [2^32, 2^33), so as a float it has category `c` in bit 20 + c. Adding this
 # to a code leaves 20 + c in the sum's lowest bits, where a shift finds it.
 _TO_MASK_BIT = 2.0**52 + 52 - MISSING_BIT
@@ -32,12 +35,15 @@ class Inputs(NamedTuple):
 
     cells: np.ndarray  # float64, flat
     row_length: int
-    second_half: int  # 0 where nothing is missing.
+    second_half: int  # 0 where nothing is missing; _UNSETTLED where the rows are as they came.
 
 
-def settle(matrix: np.ndarray) -> Inputs:
+def settle(matrix: np.ndarray, n_walks: int = 8) -> Inputs:
+    """`n_walks` is about how many trees each row will go through."""
     matrix = np.require(matrix, np.float64, ["C", "W"])
     n_rows, n_columns = matrix.shape
+    if n_columns > _COLUMNS_PER_WALK * n_walks:
+        return Inputs(matrix.ravel(), n_columns, _UNSETTLED)
     if not _has_gaps(matrix.ravel()):
         return Inputs(matrix.ravel(), n_columns, 0)
     doubled = np.empty((n_rows, 2 * n_columns))
@@ -112,6 +118,8 @@ def walk(
     cells, second_half = inputs.cells, inputs.second_half
     if richest == MULTIWAY:
         _walk(nodes, signed(MULTIWAY), cells, second_half, lanes, size, leaves)
+    elif second_half < 0:
+        _walk(nodes, signed(SUBSET), cells, signed(_UNSETTLED), lanes, size, leaves)
     elif richest == SUBSET and second_half:
         _walk(nodes, signed(SUBSET), cells, second_half, lanes, size, leaves)
     elif richest == SUBSET:
@@ -153,8 +161,13 @@ def _walk(
 def _step(node: Any, richest: int, cells: np.ndarray, start: int, second_half: int) -> int:
     if richest == MULTIWAY and node.kind == MULTIWAY:
         code = cells[start + node.column]
-        return unsigned(node.child + (signed(node.missing) if code < 0 else int(code)))
-    value = cells[start + node.column + unsigned(node.missing * second_half)]
+        return unsigned(node.child + (int(code) if code >= 0 else signed(node.missing)))
+    if second_half < 0:
+        value = cells[start + node.column]
+        filler = np.inf if node.missing else -np.inf
+        value = filler if np.isnan(value) else value
+    else:
+        value = cells[start + node.column + unsigned(node.missing * second_half)]
     branch = unsigned(value > node.operand)
     if richest == SUBSET:
         # Both tests are made, as a mispredicted jump costs more than either. Only one can be true.

@@ -18,10 +18,12 @@ UNLIMITED = 2**31 - 1
 
 MAX_RADIX_BITS = 11
 MAX_CELLS = 1 << 16
+MAX_LEADERS = 1 << 10
 
 ITEM = np.dtype([("weight", np.float64), ("amount", np.float64)], align=True)
 PENDING = np.dtype(
-    [(name, np.int64) for name in ("node", "parent", "start", "stop", "top", "seed", "constant")],
+    [(name, np.int64) for name in ("node", "parent", "start", "stop", "top", "seed", "constant")]
+    + [("priority", np.float64)],  # The least gain on the way from the root.
     align=True,
 )
 SPLIT = np.dtype(
@@ -56,6 +58,7 @@ class Rules(NamedTuple):
     min_samples_split: int = 2
     max_depth: int = UNLIMITED
     min_impurity_decrease: float = 0.0
+    n_leaders: int = 0  # If set, splits that cannot be among this many best-first ones may be left.
 
 
 class Summary(NamedTuple):
@@ -80,6 +83,7 @@ class Workspace(NamedTuple):
     item_slot: np.ndarray  # uint32
     item_rows: np.ndarray  # uint32; how many rows an item stands for
     first_cell: int
+    lines: np.ndarray  # float64 (n_sampled, n_outputs); several numbers' amounts, row by row
     entries: np.ndarray  # int64
     spare: np.ndarray  # int64
     buckets: np.ndarray  # uint32
@@ -92,6 +96,7 @@ class Workspace(NamedTuple):
     column_order: np.ndarray  # uint32; 0, 1, ... between nodes
     swaps: np.ndarray  # uint32
     splits: np.ndarray  # SPLIT; the best one first, then one for each column
+    leaders: np.ndarray  # float64; the highest priorities of the splits so far, falling
     x_log_x: np.ndarray  # float64; x * log2(x) for small whole x
 
 
@@ -118,6 +123,7 @@ def allocate(
         item_slot=np.zeros(n_items, np.uint32),
         item_rows=item_rows,
         first_cell=first_cell,
+        lines=np.empty((n_sampled * (n_outputs > 1), n_outputs)),
         entries=np.empty(n_items + 1, np.int64),
         spare=np.empty(n_items + 1, np.int64),
         buckets=np.empty(2 << MAX_RADIX_BITS, np.uint32),
@@ -130,5 +136,6 @@ def allocate(
         column_order=np.arange(n_columns, dtype=np.uint32),
         swaps=np.empty(n_columns, np.uint32),
         splits=np.empty(n_columns + 1, SPLIT),
+        leaders=np.empty(MAX_LEADERS),
         x_log_x=_X_LOG_X,
     )
