@@ -1,10 +1,13 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from datetime import time
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.samples import customers
@@ -58,3 +61,89 @@ def test_numbers_can_be_declared_categories_and_grids_take_numpy_values():
 def test_a_parameter_of_another_algorithm_is_refused():
     with pytest.raises(ValueError, match="It belongs to c45"):
         TreeClassifier(confidence=0.1).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], [5, 7]])
+def test_columns_of_numbers_are_matched_by_name(labels):
+    frame = pd.DataFrame([[0, 9], [1, 9]], columns=labels)
+    assert TreeClassifier().fit(frame, [0, 1]).predict(frame[labels[::-1]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.cut([1, 5, np.nan], 2),
+        pd.to_timedelta([1, 5, None], unit="D"),
+        pd.PeriodIndex(["2024-01", "2024-05", None], freq="M"),
+        [time(1), time(5, 30), None],
+        [b"a", b"b", None],
+    ],
+    ids=["intervals", "durations", "periods", "times", "bytes"],
+)
+def test_rarer_kinds_of_column_are_learned(column):
+    frame = pd.DataFrame({"cell": column})
+    fitted = TreeClassifier().fit(frame, [0, 1, 2])
+    assert fitted.predict(frame).tolist() == [0, 1, 2]
+    assert [fitted.predict(frame[row : row + 1])[0] for row in range(3)] == [0, 1, 2]
+
+
+def test_categorical_takes_any_label_of_a_frame():
+    frame = pd.DataFrame({4: np.arange(30) % 3})
+    stump = TreeClassifier(categorical=[4], max_depth=1)
+    assert stump.fit(frame, frame[4] == 1).score(frame, frame[4] == 1) == 1
+    with pytest.raises(ValueError, match="pandas DataFrame"):
+        stump.fit(frame.to_numpy(), frame[4] == 1)
+
+
+@pytest.mark.parametrize("scale", [2.0**-900, 2.0**-200, 2.0**900])
+@pytest.mark.parametrize("pruning", [None, "reduced_error"])
+def test_the_unit_of_weights_changes_nothing(scale, pruning):
+    random = np.random.default_rng(0)
+    matrix, weights = random.normal(size=(300, 3)), random.uniform(1, 2, 300)
+    classes = (matrix[:, 0] > 0) * 1 + (matrix[:, 1] > 0)
+    tree = TreeClassifier(min_samples_leaf=2, pruning=pruning)
+    usual, scaled = (
+        tree.fit(matrix, classes, weights * unit).predict_proba(matrix) for unit in (1, scale)
+    )
+    np.testing.assert_allclose(scaled, usual)
+
+
+def test_c45_splits_on_weights_that_sum_to_one():
+    matrix, classes = np.arange(40)[:, None], np.arange(40) > 19
+    fitted = TreeClassifier(algorithm="c45").fit(matrix, classes, np.full(40, 1 / 40))
+    assert fitted.score(matrix, classes) == 1
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_targets_whose_squares_cannot_be_held_are_refused(size):
+    with pytest.raises(ValueError, match="another unit"):
+        TreeRegressor().fit([[0], [1]], [0, size])
+
+
+@pytest.mark.parametrize(
+    "limits", [{"min_samples_leaf": 9}, {"min_weight_fraction_leaf": 0.03}, {"max_leaf_nodes": 12}]
+)
+def test_many_numeric_targets_give_scikit_learns_tree(limits):
+    random = np.random.default_rng(0)
+    matrix = random.normal(size=(600, 4)).astype(np.float32)
+    matrix[:, 0] = matrix[:, 0].round()
+    answers = matrix @ random.normal(size=(4, 20)) + random.normal(size=(600, 20))
+    weights = random.uniform(0.5, 2, 600)
+    ours, theirs = (
+        kind(**limits).fit(matrix, answers, weights).predict(matrix)
+        for kind in (TreeRegressor, DecisionTreeRegressor)
+    )
+    np.testing.assert_allclose(ours, theirs)
+
+
+def test_threads_that_fit_at_once_get_the_same_forest():
+    table = customers(400, 0)
+    features = table.drop(columns="churn")
+
+    def shares(n_jobs):
+        forest = ForestClassifier(20, n_jobs=n_jobs).fit(features, table["churn"])
+        return forest.predict_proba(features)
+
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(shares, [1, 2, 2, 2])
+    assert all(np.array_equal(first, other) for other in others)

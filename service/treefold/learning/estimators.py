@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -14,7 +15,7 @@ from treefold.core.targets import Targets, class_targets, number_targets
 from treefold.core.threads import all_cores
 from treefold.errors import InvalidInput, suggest
 from treefold.learning.fitting import fit_forest, predict_out_of_bag
-from treefold.learning.frames import has_labels, learn_frame
+from treefold.learning.frames import has_labels, in_order, learn_frame, simplified
 from treefold.learning.metrics import Truth, decide, score
 from treefold.learning.problem import Problem
 from treefold.learning.recipes import Recipe
@@ -54,6 +55,7 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         validate_data(self, X, y, skip_check_array=True)
         self.encoding_ = None
+        self._column_labels = X.columns if isinstance(X, pd.DataFrame) else None
         if has_labels(X) or len(self.categorical):
             self.encoding_, matrix = learn_frame(X, self.categorical)
             is_category = self.encoding_.is_category
@@ -112,9 +114,9 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
         """For each target: its class shares, or its one column."""
         check_is_fitted(self, "forest_")
         if self.encoding_ is None:
-            matrix = validate_data(self, X, reset=False, **_NUMBERS)
-        elif hasattr(X, "columns"):
-            matrix = self.encoding_.encode_frame(X).matrix
+            matrix = validate_data(self, in_order(X, self._column_labels), reset=False, **_NUMBERS)
+        elif isinstance(X, pd.DataFrame):
+            matrix = self.encoding_.encode_frame(simplified(X)).matrix
         else:
             raise ValueError(
                 "This estimator was fitted on a DataFrame with categories, and needs one."

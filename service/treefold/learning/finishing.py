@@ -21,6 +21,7 @@ class Finisher:
         if recipe.parameters.pruning != "reduced_error":
             return
         given = problem.validation
+        rows = rows[problem.weights[rows] > 0]
         if given is None and len(rows) > 1:
             targets = problem.targets
             classes = None if targets.is_regression else targets.classes()[rows]
@@ -28,8 +29,7 @@ class Finisher:
             self.rows, aside = rows[parts.train], rows[parts.test]
             given = Validation(problem.matrix[aside], targets.take(aside), problem.weights[aside])
         if given is not None:
-            factors = recipe.class_factors(problem, self.rows, given.targets.labels)
-            self._validation = given._replace(weights=given.weights * factors)
+            self._validation = given._replace(weights=recipe.weigh(problem, self.rows, given))
 
     def finish(self, grown: Tree, recipe: Recipe) -> Forest:
         tree, problem, parameters = grown, self._problem, recipe.parameters

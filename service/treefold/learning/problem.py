@@ -9,6 +9,10 @@ from treefold.core.ranks import RankedColumns, forget_unseen_categories, rank_co
 from treefold.core.targets import Targets
 from treefold.core.validation_pruning import Validation
 from treefold.core.walking import Inputs, settle
+from treefold.errors import InvalidInput
+
+# Beyond these, sums of squared errors overflow or vanish.
+SMALLEST_TARGET, LARGEST_TARGET = 1e-100, 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,13 @@ class Problem:
         n_threads: int,
         validation: Validation | None = None,
     ) -> "Problem":
+        size = abs(targets.numbers).max(initial=0)
+        if size and not SMALLEST_TARGET <= size <= LARGEST_TARGET:
+            raise InvalidInput(
+                "invalid_target",
+                f"The target's largest number is of size {size:g}, and must be from "
+                f"{SMALLEST_TARGET:g} to {LARGEST_TARGET:g}. Give it in another unit.",
+            )
         columns = rank_columns(matrix, is_category, n_threads)
         return cls(matrix, is_category, columns, targets, weights, validation)
 

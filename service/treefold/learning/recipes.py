@@ -11,6 +11,7 @@ import numpy as np
 
 from treefold.core.cutting import LIMITS
 from treefold.core.sampling import Population, population
+from treefold.core.validation_pruning import Validation
 from treefold.core.workspace import (
     BEST_SPLITS,
     ENTROPY,
@@ -29,6 +30,9 @@ _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_err
 _SHARED_GROWTH = {*(LIMITS.names or ()), "n_estimators", "confidence", "subtree_raising"}
 _own_growth = attrgetter(*(name for name in Parameters.model_fields if name not in _SHARED_GROWTH))
 _SPLITTERS = {"extra_trees": RANDOM_SPLITS, "c45": GAIN_RATIO_SPLITS}
+# Gains multiply three sums of weights, and forests store them in single precision. So the heaviest
+# row is brought within these bounds, and no row counts for less than a share of it.
+_LIGHTEST, _HEAVIEST, _LEAST_SHARE = 1e-9, 1e20, 1e-24
 
 
 @dataclass(frozen=True)
@@ -95,10 +99,36 @@ class Recipe:
             raise InvalidInput(
                 "invalid_algorithm", "c45 takes one target. For several use id3 or cart."
             )
-        factors = self.class_factors(problem, rows, problem.targets.labels[:, rows])
-        return population(rows, problem.weights[rows] * factors, n_draws, self.parameters.bootstrap)
+        weights = self._with_class_weight(problem, rows)
+        weights = _rescaled(weights, self._unit(weights))
+        return population(rows, weights, n_draws, self.parameters.bootstrap)
 
-    def class_factors(self, problem: Problem, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def weigh(self, problem: Problem, rows: np.ndarray, others: Validation) -> np.ndarray:
+        """The weights of other rows, on the same footing as those of the training `rows`."""
+        weights = others.weights * self._class_factors(problem, rows, others.targets.labels)
+        unit = self._unit(self._with_class_weight(problem, rows))
+        return np.minimum(weights, unit * _HEAVIEST) / unit if unit < 1 else weights / unit
+
+    def _with_class_weight(self, problem: Problem, rows: np.ndarray) -> np.ndarray:
+        if self.parameters.class_weight is None:
+            return problem.weights[rows]
+        with np.errstate(over="ignore", invalid="ignore"):
+            factors = self._class_factors(problem, rows, problem.targets.labels[:, rows])
+            return problem.weights[rows] * factors
+
+    def _unit(self, weights: np.ndarray) -> float:
+        """The weight that counts as 1 in a tree."""
+        heaviest = float(weights.max(initial=0))
+        if not math.isfinite(heaviest):
+            raise InvalidInput("invalid_weight", "Row weights times class weights exceed 1e308.")
+        if heaviest == 0:
+            raise InvalidInput("invalid_weight", "Every training row has a weight of zero.")
+        if self.algorithm == "c45" and heaviest <= _HEAVIEST:
+            # C4.5 counts weight as rows, and would not split at all on weights that sum to 1.
+            return min(float(weights[weights > 0].mean()), 1.0)
+        return heaviest / min(max(heaviest, _LIGHTEST), _HEAVIEST)
+
+    def _class_factors(self, problem: Problem, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """The class weight of each row of `labels`. What is `balanced` is judged from `rows`."""
         factors = np.ones(labels.shape[1])
         if self.parameters.class_weight is None:
@@ -125,6 +155,11 @@ def limits_of(recipes: Sequence[Recipe], n_rows: int) -> np.ndarray:
     split = limits["min_samples_split"]
     split[:] = np.maximum(np.where(split < 0, np.ceil(-split * n_rows), split), 2)
     return limits
+
+
+def _rescaled(weights: np.ndarray, unit: float) -> np.ndarray:
+    scaled = weights / unit
+    return np.maximum(scaled, _LEAST_SHARE * scaled.max() * (weights > 0))
 
 
 def _count(count_or_share: float, n_rows: int) -> int:

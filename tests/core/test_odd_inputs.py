@@ -1,0 +1,180 @@
+"""Seeded odd tables and parameters. CI also runs this with numba's bounds checks turned on."""
+
+import os
+
+import numpy as np
+import pytest
+
+from treefold.core.cutting import cut
+from treefold.core.forest import pack
+from treefold.core.nodes import LEAF, copy_tree
+from treefold.core.targets import class_targets, number_targets
+from treefold.core.walking import find_leaves
+from treefold.core.workspace import UNLIMITED
+from treefold.learning.fitting import fit_forest, grow_trees, predict_out_of_bag
+from treefold.learning.problem import Problem
+from treefold.learning.recipes import Recipe, limits_of
+from treefold.schemas.parameters import ACCEPTED, is_forest, resolve_parameters
+
+N_CASES = int(os.environ.get("TEST_ODD_CASES", "60"))
+CHOICES = {
+    "max_depth": [1, 3, 8],
+    "min_samples_split": [1, 5, 1.0],
+    "min_samples_leaf": [1, 2, 7, 0.5],
+    "min_weight_fraction_leaf": [0.01, 0.5],
+    "max_leaf_nodes": [2, 5, 70],
+    "min_impurity_decrease": [1e-3],
+    "ccp_alpha": [1e-3, 0.1],
+    "max_features": [1, 0.5, 1000],
+    "max_samples": [1, 0.3, 1000],
+    "bootstrap": [True, False],
+    "categorical_split": ["multiway"],
+    "pruning": [None, "reduced_error"],
+    "validation_fraction": [0.01, 0.99],
+    "confidence": [1e-9, 0.5],
+    "subtree_raising": [False],
+}
+
+
+def pick(random, options):
+    return options[random.integers(len(options))]
+
+
+def odd_column(random, n_rows):
+    is_category = random.random() < 0.4
+    if is_category:
+        cells = random.integers(pick(random, [1, 2, 32, 33, 64, 65, 400]), size=n_rows) * 1.0
+    else:
+        cells = random.normal(size=n_rows).round(pick(random, [0, 1, 9]))
+        cells *= random.random(n_rows) < pick(random, [0, 0.08, 1, 1])
+        cells = pick(random, [cells, abs(cells), cells * 1e300, cells * 1e-300, cells + 1e9])
+    cells[random.random(n_rows) < pick(random, [0, 0, 0, 0.03, 0.6, 1])] = np.nan
+    if is_category:
+        known = ~np.isnan(cells)
+        cells[known] = np.unique(cells[known], return_inverse=True)[1]
+    return cells, is_category
+
+
+def odd_weights(random, n_rows):
+    weights = pick(
+        random,
+        [
+            np.ones(n_rows),
+            np.ones(n_rows),
+            random.integers(3, size=n_rows) * 1.0,
+            random.random(n_rows),
+            10 ** random.uniform(-20, 0, n_rows),
+            10 ** random.uniform(-300, 0, n_rows),
+        ],
+    )
+    weights[0] = 1
+    return weights * pick(random, [1, 1, 1, 1e-300, 1e300])
+
+
+def odd_case(seed, choices=CHOICES, algorithms=tuple(ACCEPTED), **fixed):
+    random = np.random.default_rng(seed)
+    n_rows = pick(random, [1, 2, 3, 5, 17, 70, 300, 300, 1000, 5000 if seed % 5 == 0 else 33])
+    n_columns = pick(random, [1, 2, 6, 6, 140 if n_rows < 100 else 20])
+    cells, is_category = zip(*(odd_column(random, n_rows) for _ in range(n_columns)), strict=True)
+    algorithm = pick(random, algorithms)
+    n_outputs = 1 if algorithm == "c45" else pick(random, [1, 1, 1, 2, 20])
+    given = {
+        name: pick(random, options)
+        for name, options in choices.items()
+        if name in ACCEPTED[algorithm] and random.random() < 0.2
+    }
+    if is_forest(algorithm):
+        given["n_estimators"] = 2
+    if algorithm not in ("id3", "c45") and random.random() < 0.4:
+        numbers = random.normal(size=(n_outputs, n_rows)).round(pick(random, [0, 9]))
+        scale, offset = pick(random, [(1, 0), (1, 1e9), (1e-90, 0), (1e90, 0)])
+        task, targets = "regression", number_targets(numbers * scale + offset)
+    else:
+        n_classes = pick(random, [1, 2, 2, 3, 300])
+        classes = random.integers(n_classes, size=(n_outputs, n_rows))
+        task, targets = "classification", class_targets(classes, [n_classes] * n_outputs)
+        if "criterion" in ACCEPTED[algorithm]:
+            given["criterion"] = pick(random, ["gini", "entropy"])
+        if choices and n_outputs == 1 and random.random() < 0.2:
+            given["class_weight"] = "balanced"
+    weights = odd_weights(random, n_rows) if choices else np.ones(n_rows)
+    problem = Problem.of(np.column_stack(cells), np.array(is_category), targets, weights, 1)
+    rows = problem.all_rows
+    if random.random() < 0.3:
+        rows = rows[: (n_rows + 1) // 2]
+    recipe = Recipe(algorithm, resolve_parameters(algorithm, task, given | fixed))
+    return problem.known_from(rows), recipe, rows
+
+
+def grow_first(problem, recipe, limits, rows):
+    [tree] = grow_trees(problem, recipe, limits, rows, 0, range(1), copy_tree, 1)
+    return tree
+
+
+def whole(problem, tree, stops):
+    return pack(tree, stops, problem.targets.slot_start, problem.is_category, False)
+
+
+@pytest.mark.parametrize("seed", range(N_CASES))
+def test_predictions_are_sound_and_limits_hold(seed):
+    problem, recipe, rows = odd_case(seed)
+    targets, given = problem.targets, recipe.parameters
+    forest = fit_forest(problem, recipe, rows, seed, 1)
+    gaps = np.full((1, len(problem.is_category)), np.nan)
+    predicted = forest.predict(np.vstack([problem.matrix, gaps]))
+    if is_forest(recipe.algorithm) and len(rows) == len(problem.matrix):
+        predicted = np.vstack([predicted, predict_out_of_bag(problem, recipe, forest, seed, 1)[1]])
+    if targets.is_regression:
+        slack = 1e-9 * abs(targets.numbers).max()
+        assert (predicted >= targets.numbers.min(axis=1) - slack).all()
+        assert (predicted <= targets.numbers.max(axis=1) + slack).all()
+    else:
+        assert predicted.min() >= -1e-12
+        np.testing.assert_allclose(np.add.reduceat(predicted, targets.slot_start[:-1], axis=1), 1)
+    assert np.isfinite(forest.weight).all() and (forest.weight[forest.roots] > 0).all()
+    assert np.isfinite(forest.importances()).all()
+    assert forest.depths.max() <= (given.max_depth or np.inf)
+    assert forest.n_leaves <= recipe.n_trees * (given.max_leaf_nodes or np.inf)
+
+
+@pytest.mark.parametrize("seed", range(N_CASES))
+def test_rows_reach_the_leaves_that_growth_put_them_in(seed):
+    algorithms = ("cart", "id3", "extra_trees")
+    choices = {name: CHOICES[name] for name in CHOICES if name not in ("max_samples", "bootstrap")}
+    problem, recipe, rows = odd_case(seed, choices, algorithms)
+    tree = grow_first(problem, recipe, limits_of([recipe], len(rows)), rows)
+    sample = recipe.population(problem, rows)
+    leaves = find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), problem.inputs, sample.rows)
+    is_leaf = tree.nodes["kind"] == LEAF
+    counts = np.bincount(leaves, minlength=len(is_leaf))
+    np.testing.assert_array_equal(counts, tree.facts["n_rows"] * is_leaf)
+    if len(tree.nodes) > 1:
+        rules, weights = recipe.rules(len(rows), 1), tree.facts["weight"]
+        assert counts[leaves].min() >= rules.min_samples_leaf
+        assert weights[leaves].min() >= rules.min_weight_fraction_leaf * weights[0] * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(N_CASES // 2))
+def test_an_unlimited_tree_fits_distinct_rows(seed):
+    problem, recipe, rows = odd_case(seed, {}, ("cart", "extra_trees"))
+    cells = np.nan_to_num(problem.matrix[rows] + 0.0, nan=np.inf)
+    _, firsts, counts = np.unique(cells, axis=0, return_index=True, return_counts=True)
+    alone, targets = rows[firsts[counts == 1]], problem.targets
+    predicted = fit_forest(problem, recipe, rows, seed, 1).predict(problem.matrix[alone])
+    if targets.is_regression:
+        np.testing.assert_allclose(predicted.T, targets.numbers[:, alone], rtol=1e-14)
+    else:
+        assert (np.take_along_axis(predicted, targets.labels[:, alone].T, axis=1) == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(N_CASES))
+def test_stopping_early_for_few_leaves_changes_no_tree(seed):
+    algorithms, n_leaves = ("cart", "random_forest", "extra_trees"), 2 + seed % 20
+    problem, recipe, rows = odd_case(seed, CHOICES, algorithms, max_leaf_nodes=n_leaves)
+    limits = limits_of([recipe], len(rows))
+    loose = limits.copy()
+    loose["max_leaf_nodes"] = UNLIMITED
+    trees = [grow_first(problem, recipe, each, rows) for each in (limits, loose)]
+    short, full = (whole(problem, tree, cut(tree, limits)[0]) for tree in trees)
+    np.testing.assert_array_equal(short.nodes, full.nodes)
+    np.testing.assert_array_equal(short.values, full.values)
