@@ -24,9 +24,10 @@ def install(package: str) -> None:
     print("Installing Treefold's dependencies into .venv ...", file=sys.stderr)
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    options = ["--quiet", "--no-compile", "--constraint", "constraints.txt", "--editable", package]
+    options = ["--quiet", "--constraint", "constraints.txt", "--editable", package]
     if subprocess.call([PYTHON, "-m", "pip", "install", *options], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The installation failed; pip's message is above.")
+    subprocess.call([PYTHON, "-m", "compileall", "-q", "service"], cwd=ROOT)
     stamp.touch()
 
 

@@ -29,7 +29,7 @@ class Settings(BaseSettings):
     workers: int = Field(2, ge=0, description="Jobs that one `serve` or `worker` runs at a time.")
     threads: int | None = Field(None, ge=1, description="Threads per job. Default: all cores.")
     lease_seconds: float = Field(10, gt=0, description="A silent worker loses its job after this.")
-    max_attempts: int = Field(3, ge=1, description="Times a job is started before it fails.")
+    max_attempts: int = Field(3, ge=1, description="Times a job may lose its process.")
     job_seconds: float = Field(6 * 3600, gt=0, description="How long one attempt at a job may run.")
     sweep_seconds: float = Field(3600, gt=0, description="Files that nothing owns go at this age.")
 

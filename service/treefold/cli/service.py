@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from treefold.cli.opening import DataDir, open_context
+from treefold.cli.opening import DataDir, open_context, read_settings
 from treefold.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
@@ -32,6 +32,12 @@ def serve(
     ] = None,
 ) -> None:
     """Migrate the database, then start the API, the dashboard and workers."""
+    from treefold.worker.trainer import Trainer
+
+    # Before this process's own imports, so that the two load side by side.
+    settings = read_settings(data_dir=data_dir, workers=workers)
+    first_trainer = Trainer(settings) if settings.workers else None
+
     from treefold.cli.api_processes import ApiProcess, shared_metrics
     from treefold.operations.keys import read_keyring
     from treefold.worker.supervisor import Supervisor
@@ -54,7 +60,7 @@ def serve(
             other = ApiProcess(context, listener)
             other.start()
             running.callback(other.stop)
-        supervisor = Supervisor(context)
+        supervisor = Supervisor(context, first_trainer)
         supervisor.start()
         running.callback(supervisor.stop)
         server.run([listener.dup()])
