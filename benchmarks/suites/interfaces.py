@@ -7,6 +7,7 @@ so that the interface shows. A command's time includes the start of Python.
 import os
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from benchmarks.measuring import Line, median_seconds, running_service
 from benchmarks.tables import CASES, Case
 from tests.service import Service
 from treefold import Client
+from treefold.client import ServiceWarning
 
 TREE = {"algorithm": "cart", "params": {"max_depth": 8}}
 
@@ -75,6 +77,7 @@ def measure(
 
 
 def run(data: Path) -> Iterator[Line]:
+    warnings.simplefilter("ignore", ServiceWarning)  # Held-out flights have unseen tail numbers.
     iris = data / "seeds/iris.csv"
     cases = {"iris": Case(pd.read_csv(iris), "species"), "flights": CASES["flights"](data)}
     with TemporaryDirectory() as folder:
