@@ -135,7 +135,7 @@ def onnx_endpoint(
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", "onnx_endpoint:app", "--log-level=warning"]
     command += [
-        f"--app-dir={Path(__file__).parents[1] / 'peers'}",
+        f"--app-dir={Path(__file__).parents[1]}",
         f"--host={HOST}",
         f"--port={port}",
     ]

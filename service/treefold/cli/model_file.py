@@ -16,7 +16,7 @@ from treefold.cli.printing import warn
 from treefold.core.threads import all_cores
 from treefold.errors import InvalidInput, TreefoldError, suggest
 from treefold.learning.model import Model, load_model
-from treefold.operations.batch_downloads import _pieces
+from treefold.operations.batch_downloads import converted
 from treefold.schemas.batches import BatchFormat
 from treefold.schemas.common import explain_invalid
 from treefold.schemas.datasets import ReadOptions
@@ -53,7 +53,7 @@ def predict_with_file(
     with (
         destination.open("wb") if isinstance(destination, Path) else nullcontext(destination) as to
     ):
-        for piece in _pieces(stored, file_format):
+        for piece in converted(stored, file_format):
             to.write(piece)
     return len(matrix)
 

@@ -19,7 +19,6 @@ from treefold.operations.converter import Converters
 from treefold.operations.keys import Caller, Keyring, digest_of
 from treefold.schemas.datasets import ReadOptions
 from treefold.schemas.keys import KeyScope
-from treefold.store import queue
 from treefold.worker.supervisor import Supervisor
 from treefold.worker.trainer import Trainer
 
@@ -41,7 +40,7 @@ def private_service(opened: Context, trainer: Trainer | None) -> Iterator[Client
     with ExitStack() as running:
         awaited: set[str] = set()
         if trainer:
-            supervisor = _AwaitedJobsSupervisor(context, trainer, awaited)
+            supervisor = Supervisor(context, trainer, only=awaited)
             supervisor.start()
             running.callback(supervisor.stop)
         listener = running.enter_context(socket.create_server(("127.0.0.1", 0)))
@@ -102,19 +101,3 @@ class _NotingTransport(httpx.HTTPTransport):
         if "wait" in request.url.params and (job := _JOB_PATH.fullmatch(request.url.path)):
             self._awaited.add(job[1])
         return super().handle_request(request)
-
-
-class _AwaitedJobsSupervisor(Supervisor):
-    """Leaves the rest of the queue alone. A `serve` beside it may get to the job first."""
-
-    def __init__(self, context: Context, trainer: Trainer, awaited: set[str]) -> None:
-        super().__init__(context, trainer)
-        self._awaited = awaited
-
-    def _hand_out_jobs(self, expects_work: bool) -> None:
-        for job_id in list(self._awaited):
-            for trainer in [each for each in self._crew.trainers if each.is_free]:
-                with self._context.database.begin(durable=False) as db:
-                    claim = queue.claim(db, self._settings.lease_seconds, job_id)
-                if claim:
-                    trainer.start(claim)

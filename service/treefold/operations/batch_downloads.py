@@ -36,10 +36,10 @@ def download(context: Context, job_id: str, file_format: BatchFormat) -> Iterato
             "batch_not_done",
             f"Job {job.id} is in state {job.state!r}; its download is there once it has succeeded.",
         )
-    return _pieces(context.artifacts.open(output_key(job.id, job.attempt)), file_format)
+    return converted(context.artifacts.open(output_key(job.id, job.attempt)), file_format)
 
 
-def _pieces(file: IO[bytes], file_format: BatchFormat) -> Iterator[bytes]:
+def converted(file: IO[bytes], file_format: BatchFormat) -> Iterator[bytes]:
     with file:
         if file_format == "parquet":
             yield from iter(partial(file.read, _BYTES_PER_PIECE), b"")

@@ -29,10 +29,16 @@ _GRACE_SECONDS = 0.6
 
 
 class Supervisor(threading.Thread):
-    def __init__(self, context: Context, first: Trainer | None = None) -> None:
-        """`first` is a trainer that was started earlier, to import beside this process."""
+    def __init__(
+        self, context: Context, first: Trainer | None = None, only: set[str] | None = None
+    ) -> None:
+        """`first` is a trainer that was started earlier, to import beside this process.
+
+        Given `only`, a set of job ids that may still grow, it leaves the rest of the queue alone.
+        """
         super().__init__(name="supervisor", daemon=True)
         self._context, self._settings = context, context.settings
+        self._only = only
         self._crew = Crew(context.settings, first)
         self._crew.fill()
         self._bell, self._ringer = socket.socketpair()
@@ -142,7 +148,9 @@ class Supervisor(threading.Thread):
                         return
             # If a power cut undoes a claim, the job is still queued, and can publish only once.
             with database.begin(durable=False) as db:
-                claim = queue.claim(db, self._settings.lease_seconds)
+                job_ids: list[str | None] = [None] if self._only is None else list(self._only)
+                claims = (queue.claim(db, self._settings.lease_seconds, each) for each in job_ids)
+                claim = next(filter(None, claims), None)
             if claim is None:
                 return
             trainer.start(claim)

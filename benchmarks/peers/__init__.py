@@ -1,1 +1,0 @@
-"""Other servers, set up as their users would set them up."""
