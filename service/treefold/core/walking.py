@@ -20,7 +20,7 @@ LANES = 512
 _STEPS_BETWEEN_CHECKS = 5
 _UNSETTLED = -1
 # Settling a row costs more than it saves where it has more columns than this for each walk.
-_COLUMNS_PER_WALK = 16
+_COLUMNS_PER_WALK = 128
 # A subset's mask lies in [2^32, 2^33), so as a float it has category `c` in bit 20 + c. Adding this
 # to a code leaves 20 + c in the sum's lowest bits, where a shift finds it.
 _TO_MASK_BIT = 2.0**52 + 52 - MISSING_BIT
@@ -38,14 +38,14 @@ class Inputs(NamedTuple):
     second_half: int  # 0 where nothing is missing; _UNSETTLED where the rows are as they came.
 
 
-def settle(matrix: np.ndarray, n_walks: int = 8) -> Inputs:
-    """`n_walks` is about how many trees each row will go through."""
+def settle(matrix: np.ndarray, n_walks: int = 1) -> Inputs:
+    """`n_walks` is how many trees each row goes through while it is in the processor's cache."""
     matrix = np.require(matrix, np.float64, ["C", "W"])
     n_rows, n_columns = matrix.shape
-    if n_columns > _COLUMNS_PER_WALK * n_walks:
-        return Inputs(matrix.ravel(), n_columns, _UNSETTLED)
     if not _has_gaps(matrix.ravel()):
         return Inputs(matrix.ravel(), n_columns, 0)
+    if n_columns > _COLUMNS_PER_WALK * n_walks:
+        return Inputs(matrix.ravel(), n_columns, _UNSETTLED)
     doubled = np.empty((n_rows, 2 * n_columns))
     _fill_gaps(matrix, doubled)
     return Inputs(doubled.ravel(), 2 * n_columns, n_columns)
@@ -118,8 +118,10 @@ def walk(
     cells, second_half = inputs.cells, inputs.second_half
     if richest == MULTIWAY:
         _walk(nodes, signed(MULTIWAY), cells, second_half, lanes, size, leaves)
-    elif second_half < 0:
+    elif richest == SUBSET and second_half < 0:
         _walk(nodes, signed(SUBSET), cells, signed(_UNSETTLED), lanes, size, leaves)
+    elif second_half < 0:
+        _walk(nodes, signed(THRESHOLD), cells, signed(_UNSETTLED), lanes, size, leaves)
     elif richest == SUBSET and second_half:
         _walk(nodes, signed(SUBSET), cells, second_half, lanes, size, leaves)
     elif richest == SUBSET:
@@ -164,6 +166,8 @@ def _step(node: Any, richest: int, cells: np.ndarray, start: int, second_half: i
         return unsigned(node.child + (int(code) if code >= 0 else signed(node.missing)))
     if second_half < 0:
         value = cells[start + node.column]
+        if richest == THRESHOLD:
+            return node.child + unsigned((value > node.operand) | (np.isnan(value) & node.missing))
         filler = np.inf if node.missing else -np.inf
         value = filler if np.isnan(value) else value
     else:
