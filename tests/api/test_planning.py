@@ -215,3 +215,8 @@ def test_json_needs_no_content_type(service, kind):
     body = f'{{"dataset_id": "{service.upload(customers())["id"]}", "target": "churm"}}'
     response = service.http.post("/v1/trainings", content=body, headers={"content-type": kind})
     assert response.json()["code"] == "unknown_column"
+
+
+def test_sorted_dates_as_labels_give_no_order_in_time(service):
+    labels = np.repeat([f"2024-0{month}-01" for month in range(1, 5)], 100)
+    assert train(service, customers().assign(churn=labels))["plan"]["holdout"]["kind"] == "random"

@@ -211,3 +211,12 @@ def test_other_short_headers_are_refused(content):
 
 def test_spaced_numbers_under_a_comment():
     assert read("# a b c\n1.0 2.0 3.0\n4.0 5.0 6.0\n").table.data.shape == (2, 3)
+
+
+def test_a_bordered_result_from_a_console():
+    text = "+--+--+\n| a | b |\n+--+--+\n| 1 | x |\n| 2 | y |\n+--+--+\n2 rows in set (0.0 sec)\n"
+    assert columns_of(text) == {"a": [1, 2], "b": ["x", "y"]}
+
+
+def test_dashes_under_numbers_are_gaps():
+    assert columns_of("1,2\n--,--\n3,4\n")["column_1"] == [1, None, 3]

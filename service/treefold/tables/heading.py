@@ -41,9 +41,11 @@ def sample_size(width: int) -> int:
 
 
 def is_comment(row: Row) -> bool:
-    if len(row) == 1 and _CONSOLE_LINE.fullmatch(row[0].strip()):
-        return True
-    return bool(row) and row[0].startswith(("#", "//", "```"))
+    return _is_drawn(row) or (bool(row) and row[0].startswith(("#", "//", "```")))
+
+
+def _is_drawn(row: Row) -> bool:
+    return len(row) == 1 and _CONSOLE_LINE.fullmatch(row[0].strip()) is not None
 
 
 def is_short_of_row_names(rows: Sequence[Row]) -> bool:
@@ -57,6 +59,8 @@ def is_short_of_row_names(rows: Sequence[Row]) -> bool:
     return (
         len(names) == len(below)
         and _is_header(["", *first], below)
+        # Above words alone, such a row is as likely a title.
+        and (all(map(str.isdecimal, names)) or bool(header_by_types(["", *first], below)))
         and not header_by_types(below[0][1:], [row[1:] for row in below[1:]])
     )
 
@@ -67,8 +71,8 @@ def is_note(row: Row) -> bool:
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(len(row) for row in rows if any(row))
-    return max(widths, key=lambda width: (widths[width], width), default=0)
+    widths = Counter(len(row) for row in rows if any(row) and not _is_drawn(row))
+    return max(widths, key=lambda width: (widths[width], width), default=int(any(map(any, rows))))
 
 
 def is_value(cell: str) -> bool:
@@ -90,7 +94,7 @@ def find_heading(rows: Sequence[Row], reader: Reader) -> Heading:
         top = _find_top(rows, top)
     first, below = rows[top], [row for row in rows[top + 1 :] if any(row)]
     has_header, is_guess = options.header, False
-    if has_header is None and below and _is_rule(rows[top + 1]):
+    if has_header is None and below and _is_rule(rows[top + 1]) and not any(map(is_value, first)):
         return Heading(top, True, top + 2)
     if has_header is None and reader.expected and match_names(reader.expected, first):
         has_header = True

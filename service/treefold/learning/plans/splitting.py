@@ -20,7 +20,7 @@ _FEWEST_DATES = 4
 def choose_splitting(
     request: LearningRequest, table: Table, targets: list[str], task: Task, warnings: list[Notice]
 ) -> tuple[Folds | None, Holdout | None]:
-    date = _sorting_date(table)
+    date = _sorting_date(table, targets)
     cv, holdout = _choose_folds(request, task, date), request.holdout
     if holdout and holdout.fraction and holdout.kind is None:
         if cv and cv.kind in (*_GROUPED, "time"):
@@ -51,8 +51,8 @@ def choose_splitting(
     return cv, holdout
 
 
-def _sorting_date(table: Table) -> str | None:
-    for column in table.columns:
+def _sorting_date(table: Table, targets: list[str]) -> str | None:
+    for column in (each for each in table.columns if each.name not in targets):
         is_dates = column.type == "datetime" and column.n_distinct >= _FEWEST_DATES
         if is_dates and column.n_missing <= table.n_rows / 10 and is_sorted(table, column.name):
             return column.name
