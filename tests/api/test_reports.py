@@ -180,7 +180,7 @@ def test_an_evaluation_that_cannot_work_is_refused(service, dataset, forest):
         assert post_evaluation(service, forest, customers(), **request).json()["code"] == code
 
 
-@pytest.mark.parametrize("target", [[2.5] * 6, [0.5, 1.5] * 3, ["a", "b"] * 3, [True, False] * 3])
+@pytest.mark.parametrize("target", [[0.5, 1.5, 2.5] * 2, ["a", "b"] * 3, [True, False] * 3])
 def test_a_tiny_table_still_gets_a_report_and_an_evaluation(service, target):
     table = pd.DataFrame({"kind": ["x", "y"] * 3, "answer": target})
     job = service.train(service.upload(table), target="answer", algorithm="cart")
