@@ -138,6 +138,16 @@ def test_parameters_refusals_and_cancelling(open_page, service):
     assert json.dumps(grid["max_features"]) == "[1, 1.0]"
 
 
+def test_a_column_of_a_wide_table_is_found_by_name(open_page, service):
+    lines = [[f"c{n}" for n in range(60)], ["1"] * 60, ["2"] * 60]
+    wide = service.upload("\n".join(map(",".join, lines)).encode())
+    page = open_page(service, f"/ui/datasets/{wide['id']}/train")
+    expect(page.locator(".chips label:visible")).to_have_count(48)
+    page.get_by_label("Find a column").fill("C55")
+    page.locator(".chips label:visible").click()
+    assert curl_body(page)["exclude"] == ["c55"]
+
+
 def test_a_model_is_explored_promoted_and_used_on_a_phone(open_page, service):
     dataset = service.upload(marked_up(), name=MARKUP * 5)
     for _ in range(2):

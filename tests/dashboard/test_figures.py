@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +16,7 @@ from treefold.dashboard.charts import axis
         (formats.number, 0.000123456, "0.0001235"),
         (formats.score, -0.00001, "0.000"),
         (formats.score, 48_211.7, "48,212"),
+        (partial(formats.score, metric="rmse"), 0.00001, "1e-05"),
         (formats.score, None, "–"),
         (formats.percent, 0.99999, ">99.9%"),
         (formats.percent, 0.5, "50%"),

@@ -8,6 +8,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from treefold.learning.metrics import plain_name
+
 _NOTHING = "–"
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
@@ -29,10 +31,12 @@ def number(value: Any) -> str:
     return f"{value:z.4g}"
 
 
-def score(value: float | None) -> str:
+def score(value: float | None, metric: str = "") -> str:
     """Scores near 1 get equal decimals, so that a column of them lines up."""
     if value is None:
         return _NOTHING
+    if abs(value) < 0.1 and plain_name(metric) in ("rmse", "mae"):
+        return number(value)  # These are in the target's unit, however small that is.
     if abs(value) >= 1_000:
         return f"{value:,.0f}" if abs(value) < 1e15 else number(value)
     return f"{value:z.3f}" if abs(value) < 10 else f"{value:#.4g}"

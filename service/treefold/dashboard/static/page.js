@@ -71,8 +71,10 @@ for (const form of document.querySelectorAll("form[data-call]")) {
 for (const field of document.querySelectorAll("[data-filter]")) {
   field.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
   field.addEventListener("input", () => {
+    let room = Number(field.dataset.most);
     for (const each of document.getElementById(field.dataset.filter).children) {
-      each.hidden = !each.dataset.name.toLowerCase().includes(field.value.toLowerCase());
+      const isFound = each.dataset.name.toLowerCase().includes(field.value.toLowerCase()) && room-- > 0;
+      each.hidden = !isFound && !each.querySelector("input:checked");
     }
   });
 }

@@ -8,7 +8,7 @@ const form = document.getElementById("row");
 const shown = document.getElementById("answer");
 const problem = document.getElementById("problem"); // Holds no button, so none is off while one is pressed.
 const targets = JSON.parse(form.dataset.targets);
-const fields = new Map([...form.querySelectorAll("[data-name]")].map((label) => [label.dataset.name, label.control]));
+const fields = new Map([...form.querySelectorAll("[data-name]")].map((label) => [label.dataset.name, label.lastElementChild]));
 
 const percent = (share) => share.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 });
 const number = (value) =>
@@ -101,5 +101,5 @@ onSubmit(form, async () => {
   // On a phone the answer lies below the form.
   if (shown.offsetTop > form.offsetTop) shown.scrollIntoView();
 });
-form.addEventListener("change", () => form.reportValidity() && attempt(problem, predict));
+form.addEventListener("change", ({ target }) => target.closest("[data-name]") && form.reportValidity() && attempt(problem, predict));
 if (shown.querySelector(".waiting")) attempt(form, predict);

@@ -26,6 +26,7 @@ async function trainIris() {
 }
 
 if (setUp) {
+  setUp.querySelector("button").disabled = false;
   onSubmit(setUp, async () => {
     await run("/v1/models/iris/batches", { dataset_id: setUp.dataset.dataset || (await trainIris()) });
     await leave();
