@@ -26,7 +26,7 @@ def expected_scope(method, template):
     if template.split("/")[2:3] == ["keys"]:
         return "admin"
     predicts = template.rpartition("/")[2] in ("predict", "invocations", "explain", "ping")
-    if template.startswith("/v2") or (predicts and method == "POST" and "/v1/" in template):
+    if template.startswith("/v2") or (predicts and "/v1/" in template):
         return "predict"
     return "read" if method in ("GET", "HEAD") else "write"
 
