@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install(".[dev]")
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", *arguments[1:]]
+        command = [str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "loadfile", *arguments[1:]]
     elif arguments[:1] == ["bench"]:
         install(".[dev,bench]")
         os.environ["PYTHONPATH"] = str(ROOT)

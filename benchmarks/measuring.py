@@ -58,5 +58,8 @@ def median_seconds(
 
 @contextmanager
 def running_service(**settings: object) -> Iterator[Service]:
-    with TemporaryDirectory() as folder, Service(folder, **settings) as service:
+    with (
+        TemporaryDirectory() as folder,
+        Service(folder, **{"log_level": "warning", **settings}) as service,
+    ):
         yield service

@@ -57,11 +57,13 @@ def test_weights_set_the_odds_of_a_bootstrap_draw():
 
 
 def test_varied_inputs_compile_nothing_more(problem):
+    kernels = (growing._grow, voting.vote)
+    before = [len(kernel.signatures) for kernel in kernels]
     frozen = np.asfortranarray(problem.matrix[:, :3], np.float32)
     frozen.flags.writeable = False
     fit(problem_of(frozen, problem.matrix[:, 1] > 1), max_depth=2).predict(frozen)
     fit(problem_of(frozen, np.arange(3000.0)), "extra_trees", n_estimators=2).predict(frozen[:1])
-    assert len(growing._grow.signatures) == len(voting.vote.signatures) == 1
+    assert [len(kernel.signatures) for kernel in kernels] == before
 
 
 def test_a_second_process_finds_the_kernels_compiled():

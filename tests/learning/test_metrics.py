@@ -44,6 +44,7 @@ def test_number_metrics_equal_scikit_learns(seed, n_outputs, offset):
     truth = Truth(number_targets(actual.T), weights)
     for name, function, sign in [
         ("r2", peer.r2_score, 1),
+        ("neg_mean_squared_error", peer.mean_squared_error, -1),
         ("rmse", peer.root_mean_squared_error, 1),
         ("neg_mean_absolute_error", peer.mean_absolute_error, -1),
     ]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from treefold.api.answering import Answerer, Reader, Writer, write_predictions
 from treefold.api.bodies.invocations import read_invocation
-from treefold.api.bodies.native import is_csv, read_json
+from treefold.api.bodies.native import is_table_file, read_json
 from treefold.api.dependencies import AppContext
 from treefold.api.models import Ref
 from treefold.operations.context import Context
@@ -53,7 +53,7 @@ async def answer_request(
 async def _answer_json_or_csv(
     context: Context, request: Request, ref: str, read: Reader, with_probabilities: bool
 ) -> Response:
-    if is_csv(request.headers.get("content-type", "")):
+    if is_table_file(request.headers.get("content-type", "")):
         read = context.part(Answerer).read_csv
     write = partial(write_predictions, with_probabilities)
     return await answer_request(context, request, ref, read, write)

@@ -197,8 +197,10 @@ class Client:
         """`prediction` and each `probability_<label>`, under the frame's own index."""
 
         def send(ref: str, parquet: bytes) -> dict[str, Any]:
-            # The route reads a body of this type as an upload, whose format its content tells.
-            file = {"content": parquet, "headers": {"Content-Type": "text/csv"}}
+            file = {
+                "content": parquet,
+                "headers": {"Content-Type": "application/vnd.apache.parquet"},
+            }
             path, query = f"{_model(ref)}/predict", {"probabilities": probabilities}
             return orjson.loads(self._connection.send("POST", path, query=query, **file).content)
 

@@ -35,7 +35,7 @@ def score(value: float | None, metric: str = "") -> str:
     """Scores near 1 get equal decimals, so that a column of them lines up."""
     if value is None:
         return _NOTHING
-    if abs(value) < 0.1 and plain_name(metric) in ("rmse", "mae"):
+    if abs(value) < 0.1 and plain_name(metric) in ("rmse", "mse", "mae"):
         return number(value)  # These are in the target's unit, however small that is.
     if abs(value) >= 1_000:
         return f"{value:,.0f}" if abs(value) < 1e15 else number(value)

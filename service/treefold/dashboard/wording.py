@@ -38,6 +38,7 @@ METRICS = {
     "precision_weighted": Term("Precision, weighted", "Each class counts by its rows"),
     "recall_weighted": Term("Recall, weighted", "Each class counts by its rows"),
     "r2": Term("R²", "The share of the variation that it explains"),
+    "mse": Term("MSE", "Its mean squared error; lower is better"),
     "rmse": Term("RMSE", "Its typical error, large ones counting more; lower is better"),
     "mae": Term("MAE", "Its average error; lower is better"),
 }

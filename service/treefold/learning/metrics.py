@@ -18,12 +18,13 @@ FOR_CLASSES = (
     *("accuracy", "balanced_accuracy", "precision_macro", "recall_macro", "f1_macro"),
     *("precision_weighted", "recall_weighted", "f1_weighted", "roc_auc", "log_loss"),
 )
-FOR_NUMBERS = ("r2", "rmse", "mae")
+FOR_NUMBERS = ("r2", "rmse", "mse", "mae")
 BY_RANKING = ("roc_auc", "average_precision")
-LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
+LOWER_IS_BETTER = ("log_loss", "rmse", "mse", "mae")
 _OTHER_NAMES = {
     "neg_log_loss": "log_loss",
     "neg_root_mean_squared_error": "rmse",
+    "neg_mean_squared_error": "mse",
     "neg_mean_absolute_error": "mae",
     "roc_auc_ovr": "roc_auc",
 }
@@ -165,8 +166,8 @@ def _score_numbers(
     if name == "mae":
         return (np.abs(errors) * weights).sum(axis=1) / total
     squares = (errors * errors * weights).sum(axis=1)
-    if name == "rmse":
-        return np.sqrt(squares / total)
+    if name in ("mse", "rmse"):
+        return squares / total if name == "mse" else np.sqrt(squares / total)
     if len(actual) < 2:
         return np.full(len(squares), np.nan)
     mean = (actual * weights).sum(axis=-1) / total

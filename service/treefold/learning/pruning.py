@@ -31,11 +31,11 @@ def describe_pruning(
         for tree, stage in stages.items():
             predictions = tree.predict(matrix, bench.n_threads)[None]
             metric, outputs = (
-                "rmse" if is_regression else "accuracy",
+                "mse" if is_regression else "accuracy",
                 range(truth.targets.n_outputs),
             )
             scores = np.array(
                 [score_many([metric], predictions, truth, each)[metric] for each in outputs]
             )
-            stage.error[name] = float(np.mean(scores**2 if is_regression else 1 - scores))
+            stage.error[name] = float(np.mean(scores if is_regression else 1 - scores))
     return Pruning(before=stages[grown], after=stages[pruned])

@@ -27,6 +27,8 @@ Metric = Literal[
     "r2",
     "rmse",
     "neg_root_mean_squared_error",
+    "mse",
+    "neg_mean_squared_error",
     "mae",
     "neg_mean_absolute_error",
 ]

@@ -57,9 +57,10 @@ def read_csv(settings: Settings, body: bytes, encoding: Encoding) -> tuple[Encod
     return encoding.encode_csv(body, settings=limits), None
 
 
-def is_csv(content_type: str) -> bool:
+def is_table_file(content_type: str) -> bool:
     return content_type.partition(";")[0].strip().lower() in (
         "text/csv",
         "application/csv",
         "text/tab-separated-values",
+        "application/vnd.apache.parquet",
     )

@@ -6,6 +6,7 @@ from typing import Any
 from treefold.errors import InvalidInput, listed
 from treefold.learning.grids import recipe_for, telling_values
 from treefold.learning.metrics import FOR_TWO_CLASSES, metrics_for, plain_name
+from treefold.learning.problem import LARGEST_TARGET, SMALLEST_TARGET
 from treefold.learning.workbench import Workbench
 from treefold.schemas.training import Plan
 from treefold.settings import Settings
@@ -13,8 +14,6 @@ from treefold.tables.encoding import Encoding
 from treefold.tables.table import Table
 
 _MOST_SCORES = 5_000_000
-# Beyond this, sums of squared errors may overflow.
-_LARGEST_TARGET = 1e100
 
 
 def check_targets(bench: Workbench, settings: Settings) -> None:
@@ -35,11 +34,12 @@ def check_targets(bench: Workbench, settings: Settings) -> None:
                 "invalid_target", f"Target {target.name!r} has only one value: nothing to learn."
             )
         extreme = max(target.low or 0, target.high or 0, key=abs)
-        if abs(extreme) > _LARGEST_TARGET:
+        if extreme and not SMALLEST_TARGET <= abs(extreme) <= LARGEST_TARGET:
             raise InvalidInput(
                 "invalid_target",
-                f"Target {target.name!r} holds {extreme:g}, and regression takes numbers up to "
-                f"{_LARGEST_TARGET:g}. Empty that cell if it stands for a missing value.",
+                f"Target {target.name!r} reaches {extreme:g}, and its largest size must be from "
+                f"{SMALLEST_TARGET:g} to {LARGEST_TARGET:g}. Give it in another unit, or empty "
+                "that cell if it stands for a missing value.",
             )
     check_metric(plan.scoring, plan.task == "regression", plan.positive_class is not None)
 
