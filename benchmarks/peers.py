@@ -72,8 +72,8 @@ def contenders(case: Case, n_trees: int) -> dict[str, Contender]:
     kind = "Regressor" if case.is_regression else "Classifier"
     has_text = len(case.features.select_dtypes(exclude="number").columns) > 0
     # Treefold gets text as text, and pays for encoding it on the clock.
-    ours = case.features if has_text else case.ordinal()
     ordinal = case.ordinal().astype(np.float32)
+    ours = case.features if has_text else ordinal
     found = {
         OURS: _like_scikit_learn(getattr(treefold, f"Forest{kind}"), ours, n_trees),
         "scikit-learn": _like_scikit_learn(

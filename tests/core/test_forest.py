@@ -31,6 +31,11 @@ def test_a_row_gets_the_same_answer_alone_as_in_a_batch(problem):
     assert (forest.predict(problem.matrix)[:50] == alone).all()
 
 
+def test_float32_rows_are_compared_in_float64(problem):
+    forest, narrow = fit(problem, "extra_trees", n_estimators=5), problem.matrix.astype(np.float32)
+    assert (forest.predict(narrow) == forest.predict(narrow.astype(np.float64))).all()
+
+
 @pytest.mark.parametrize("voting", ["soft", "hard"])
 def test_a_forest_averages_its_members(problem, voting):
     params = {"n_estimators": 7, "max_depth": 3}
@@ -59,7 +64,7 @@ def test_weights_set_the_odds_of_a_bootstrap_draw():
 def test_varied_inputs_compile_nothing_more(problem):
     kernels = (growing._grow, voting.vote)
     before = [len(kernel.signatures) for kernel in kernels]
-    frozen = np.asfortranarray(problem.matrix[:, :3], np.float32)
+    frozen = np.asfortranarray(problem.matrix[:, :3])
     frozen.flags.writeable = False
     fit(problem_of(frozen, problem.matrix[:, 1] > 1), max_depth=2).predict(frozen)
     fit(problem_of(frozen, np.arange(3000.0)), "extra_trees", n_estimators=2).predict(frozen[:1])

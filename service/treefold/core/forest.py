@@ -14,7 +14,7 @@ from treefold.core.threads import blocks, ordered_map
 from treefold.core.voting import add_leaf_votes, harden, vote, vote_sharing
 from treefold.core.walking import LANES, Inputs, find_leaves, new_lanes, settle
 
-_CELLS_PER_NODE = 48
+_CELLS_PER_NODE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class Forest:
 
     def _block_size(self, n_rows: int, n_threads: int) -> int:
         """Each block fetches every tree from memory anew, so large trees want large blocks."""
-        n_cells = min(max(_CELLS_PER_NODE * len(self.nodes) // len(self.roots), 1 << 15), 1 << 21)
+        n_cells = min(max(_CELLS_PER_NODE * len(self.nodes) // len(self.roots), 1 << 15), 1 << 22)
         n_blocks = math.ceil(n_rows / max(n_cells // len(self.is_category), 64) / n_threads)
         return max(math.ceil(n_rows / (max(n_blocks, 1) * n_threads)), 64)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from treefold.core.compiling import inlined, kernel, signed, unsigned
 from treefold.core.nodes import Tree
+from treefold.core.prefetching import prefetch
 from treefold.core.walking import LANES, Inputs, reach_leaves, walk
 
 
@@ -29,6 +30,10 @@ def commonest(
         ):
             winner = entry
     return winner
+
+
+# A tree is fetched ahead if the rows will visit most of it, and it fits the processor's cache.
+_NODES_PER_ROW, _CACHED_NODES = 16, 1 << 16
 
 
 @kernel
@@ -103,28 +108,57 @@ def vote(
     n_slots = len(totals) // n_rows
     trees_at_once = max(1, LANES // n_rows)
     for first in range(0, len(roots), trees_at_once):
-        n_trees = min(trees_at_once, len(roots) - first)
+        trees = roots[first : first + trees_at_once]
+        root = signed(trees[0])
+        end = signed(roots[first + 1]) if first + 1 < len(roots) else len(nodes)
+        if trees_at_once == 1 and end - root < min(_NODES_PER_ROW * n_rows, _CACHED_NODES):
+            _fetch(nodes[root:end])
+            _fetch(value_start[root:end])
+            _fetch(slots[value_start[root] : value_start[end]])
+            _fetch(values[value_start[root] : value_start[end]])
         for start in range(0, n_rows, LANES):
             size = min(LANES, n_rows - start)
-            for tree in range(n_trees):
-                at, starts, root = (
-                    lanes[0, tree * size :],
-                    lanes[1, tree * size :],
-                    roots[first + tree],
-                )
-                for lane in range(size):
-                    at[lane], starts[lane] = root, (start + lane) * inputs.row_length
-            walk(nodes, richest, inputs, lanes, n_trees * size, leaves)
-            for tree in range(n_trees):
-                reached = leaves[tree * size :]
-                for lane in range(size):
-                    leaf, total = reached[lane], unsigned((start + lane) * n_slots)
-                    entry, stop = unsigned(value_start[leaf]), value_start[leaf + unsigned(1)]
-                    while entry < stop:
-                        totals[total + slots[entry]] += values[entry]
-                        entry += unsigned(1)
+            _start_lanes(lanes, trees, start, size, inputs.row_length)
+            walk(nodes, richest, inputs, lanes, len(trees) * size, leaves)
+            for tree in range(len(trees)):
+                reached = leaves[tree * size : (tree + 1) * size]
+                _add_values(totals[start * n_slots :], n_slots, reached, value_start, slots, values)
     for place in range(len(totals)):
         totals[place] /= len(roots)
+
+
+@inlined
+def _fetch(array: np.ndarray) -> None:
+    """Memory that is asked for in order arrives many times faster than by misses all over it."""
+    for position in range(0, len(array), 64 // array.itemsize):
+        prefetch(array, position)
+
+
+@inlined
+def _start_lanes(
+    lanes: np.ndarray, roots: np.ndarray, start: int, size: int, row_length: int
+) -> None:
+    for tree in range(len(roots)):
+        at, starts, root = lanes[0, tree * size :], lanes[1, tree * size :], roots[tree]
+        for lane in range(size):
+            at[lane], starts[lane] = root, (start + lane) * row_length
+
+
+@inlined
+def _add_values(
+    totals: np.ndarray,
+    n_slots: int,
+    leaves: np.ndarray,
+    value_start: np.ndarray,
+    slots: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    for row in range(len(leaves)):
+        leaf, total = leaves[row], unsigned(row * n_slots)
+        entry, stop = unsigned(value_start[leaf]), value_start[leaf + unsigned(1)]
+        while entry < stop:
+            totals[total + slots[entry]] += values[entry]
+            entry += unsigned(1)
 
 
 @kernel

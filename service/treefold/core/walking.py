@@ -33,20 +33,22 @@ class Inputs(NamedTuple):
     branch 0 at every node, then by values that take branch 1. A node reads the half it wants.
     """
 
-    cells: np.ndarray  # float64, flat
+    cells: np.ndarray  # flat
     row_length: int
     second_half: int  # 0 where nothing is missing; _UNSETTLED where the rows are as they came.
 
 
 def settle(matrix: np.ndarray, n_walks: int = 1) -> Inputs:
     """`n_walks` is how many trees each row goes through while it is in the processor's cache."""
-    matrix = np.require(matrix, np.float64, ["C", "W"])
+    # Widening is exact, so float32 rows can stay half the size until they are compared.
+    kind = np.float32 if matrix.dtype == np.float32 else np.float64
+    matrix = np.require(matrix, kind, ["C", "W"])
     n_rows, n_columns = matrix.shape
     if not _has_gaps(matrix.ravel()):
         return Inputs(matrix.ravel(), n_columns, 0)
     if n_columns > _COLUMNS_PER_WALK * n_walks:
         return Inputs(matrix.ravel(), n_columns, _UNSETTLED)
-    doubled = np.empty((n_rows, 2 * n_columns))
+    doubled = np.empty((n_rows, 2 * n_columns), kind)
     _fill_gaps(matrix, doubled)
     return Inputs(doubled.ravel(), 2 * n_columns, n_columns)
 
@@ -175,7 +177,7 @@ def _step(node: Any, richest: int, cells: np.ndarray, start: int, second_half: i
     branch = unsigned(value > node.operand)
     if richest == SUBSET:
         # Both tests are made, as a mispredicted jump costs more than either. Only one can be true.
-        shift = _bits(value + _TO_MASK_BIT) & unsigned(63)
+        shift = _bits(np.float64(value) + _TO_MASK_BIT) & unsigned(63)
         branch |= _bits(node.operand) >> shift & unsigned(node.kind >> 1)
     return node.child + branch
 
