@@ -12,9 +12,9 @@ from treefold.core.compiling import kernel, signed
 from treefold.core.nodes import LEAF, NODE, SHARED, Tree, impurity_decrease, make_leaf, n_branches
 from treefold.core.threads import blocks, ordered_map
 from treefold.core.voting import add_leaf_votes, harden, vote, vote_sharing
-from treefold.core.walking import LANES, Inputs, find_leaves, new_lanes, settle
+from treefold.core.walking import LANES, Inputs, as_inputs, find_leaves, new_lanes
 
-_CELLS_PER_NODE = 128
+_BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,16 +91,17 @@ class Forest:
         def predict_block(rows: range) -> None:
             self._predict_block(matrix[rows.start : rows.stop], means[rows.start : rows.stop])
 
-        size = self._block_size(len(matrix), n_threads)
+        size = self._block_size(matrix, n_threads)
         for _ in ordered_map(predict_block, blocks(len(matrix), size), n_threads):
             pass
         return means
 
-    def _block_size(self, n_rows: int, n_threads: int) -> int:
-        """Each block fetches every tree from memory anew, so large trees want large blocks."""
-        n_cells = min(max(_CELLS_PER_NODE * len(self.nodes) // len(self.roots), 1 << 15), 1 << 22)
-        n_blocks = math.ceil(n_rows / max(n_cells // len(self.is_category), 64) / n_threads)
-        return max(math.ceil(n_rows / (max(n_blocks, 1) * n_threads)), 64)
+    def _block_size(self, matrix: np.ndarray, n_threads: int) -> int:
+        """Each block fetches every tree anew, so large trees want large blocks, up to the cache."""
+        n_bytes = _BLOCK_BYTES_PER_NODE * len(self.nodes) // len(self.roots)
+        n_rows = min(max(n_bytes, 1 << 18), _MAX_BLOCK_BYTES) // (matrix.shape[1] * matrix.itemsize)
+        n_blocks = n_threads * math.ceil(len(matrix) / max(n_rows, 64) / n_threads)
+        return max(math.ceil(len(matrix) / max(n_blocks, 1)), 64)
 
     def _predict_block(self, matrix: np.ndarray, means: np.ndarray) -> None:
         leaf_values = (self.value_start, self.slots, self.votes)
@@ -109,7 +110,7 @@ class Forest:
             scratch = np.empty((2, len(self.nodes) + 1, 2))
             vote_sharing(self.nodes, self.weight, *leaf_values, matrix, scratch, means)
         else:
-            inputs = settle(matrix, len(self.roots))
+            inputs = as_inputs(matrix)
             scratch_lanes = (new_lanes(), np.empty(LANES, np.uint32))
             vote(
                 self.roots,

@@ -18,39 +18,24 @@ from treefold.core.nodes import (
 
 LANES = 512
 _STEPS_BETWEEN_CHECKS = 5
-_UNSETTLED = -1
-# Settling a row costs more than it saves where it has more columns than this for each walk.
-_COLUMNS_PER_WALK = 128
 # A subset's mask lies in [2^32, 2^33), so as a float it has category `c` in bit 20 + c. Adding this
 # to a code leaves 20 + c in the sum's lowest bits, where a shift finds it.
 _TO_MASK_BIT = 2.0**52 + 52 - MISSING_BIT
 
 
 class Inputs(NamedTuple):
-    """Rows in which missing values have been settled, so that a walk needs no test for them.
-
-    Where any value is missing, a row is held twice: with the gaps filled by values that take
-    branch 0 at every node, then by values that take branch 1. A node reads the half it wants.
-    """
+    """Rows as a walk reads them."""
 
     cells: np.ndarray  # flat
     row_length: int
-    second_half: int  # 0 where nothing is missing; _UNSETTLED where the rows are as they came.
+    has_gaps: bool  # Without any, a step needs no test for them.
 
 
-def settle(matrix: np.ndarray, n_walks: int = 1) -> Inputs:
-    """`n_walks` is how many trees each row goes through while it is in the processor's cache."""
+def as_inputs(matrix: np.ndarray) -> Inputs:
     # Widening is exact, so float32 rows can stay half the size until they are compared.
     kind = np.float32 if matrix.dtype == np.float32 else np.float64
-    matrix = np.require(matrix, kind, ["C", "W"])
-    n_rows, n_columns = matrix.shape
-    if not _has_gaps(matrix.ravel()):
-        return Inputs(matrix.ravel(), n_columns, 0)
-    if n_columns > _COLUMNS_PER_WALK * n_walks:
-        return Inputs(matrix.ravel(), n_columns, _UNSETTLED)
-    doubled = np.empty((n_rows, 2 * n_columns), kind)
-    _fill_gaps(matrix, doubled)
-    return Inputs(doubled.ravel(), 2 * n_columns, n_columns)
+    cells = np.require(matrix, kind, ["C", "W"]).ravel()
+    return Inputs(cells, matrix.shape[1], _has_gaps(cells))
 
 
 @kernel
@@ -59,17 +44,6 @@ def _has_gaps(cells: np.ndarray) -> bool:
     for position in range(len(cells)):
         found |= np.isnan(cells[position])
     return found
-
-
-@kernel
-def _fill_gaps(matrix: np.ndarray, doubled: np.ndarray) -> None:
-    n_columns = matrix.shape[1]
-    for row in range(len(matrix)):
-        cells, lows, highs = matrix[row], doubled[row], doubled[row, n_columns:]
-        for column in range(n_columns):
-            lows[column] = -np.inf if np.isnan(cells[column]) else cells[column]
-        for column in range(n_columns):
-            highs[column] = np.inf if np.isnan(cells[column]) else cells[column]
 
 
 def new_lanes() -> np.ndarray:
@@ -117,21 +91,16 @@ def walk(
     `richest` is the highest kind of node in the table. Each call below is compiled for its own
     constants, so a simple table, or rows without gaps, take simple steps.
     """
-    cells, second_half = inputs.cells, inputs.second_half
     if richest == MULTIWAY:
-        _walk(nodes, signed(MULTIWAY), cells, second_half, lanes, size, leaves)
-    elif richest == SUBSET and second_half < 0:
-        _walk(nodes, signed(SUBSET), cells, signed(_UNSETTLED), lanes, size, leaves)
-    elif second_half < 0:
-        _walk(nodes, signed(THRESHOLD), cells, signed(_UNSETTLED), lanes, size, leaves)
-    elif richest == SUBSET and second_half:
-        _walk(nodes, signed(SUBSET), cells, second_half, lanes, size, leaves)
+        _walk(nodes, signed(MULTIWAY), inputs.cells, True, lanes, size, leaves)
+    elif richest == SUBSET and inputs.has_gaps:
+        _walk(nodes, signed(SUBSET), inputs.cells, True, lanes, size, leaves)
     elif richest == SUBSET:
-        _walk(nodes, signed(SUBSET), cells, signed(0), lanes, size, leaves)
-    elif second_half:
-        _walk(nodes, signed(THRESHOLD), cells, second_half, lanes, size, leaves)
+        _walk(nodes, signed(SUBSET), inputs.cells, False, lanes, size, leaves)
+    elif inputs.has_gaps:
+        _walk(nodes, signed(THRESHOLD), inputs.cells, True, lanes, size, leaves)
     else:
-        _walk(nodes, signed(THRESHOLD), cells, signed(0), lanes, size, leaves)
+        _walk(nodes, signed(THRESHOLD), inputs.cells, False, lanes, size, leaves)
 
 
 @inlined
@@ -139,7 +108,7 @@ def _walk(
     nodes: np.ndarray,
     richest: int,
     cells: np.ndarray,
-    second_half: int,
+    has_gaps: bool,
     lanes: np.ndarray,
     size: int,
     leaves: np.ndarray,
@@ -150,11 +119,11 @@ def _walk(
     while size:
         for _ in range(_STEPS_BETWEEN_CHECKS - 1):
             for lane in range(size):
-                at[lane] = _step(nodes[at[lane]], richest, cells, starts[lane], second_half)
+                at[lane] = _step(nodes[at[lane]], richest, cells, starts[lane], has_gaps)
         n_left = 0
         for lane in range(size):
             position, start, origin = at[lane], starts[lane], origins[lane]
-            leaves[origin] = reached = _step(nodes[position], richest, cells, start, second_half)
+            leaves[origin] = reached = _step(nodes[position], richest, cells, start, has_gaps)
             kept = unsigned(n_left)
             at[kept], starts[kept], origins[kept] = reached, start, origin
             n_left += reached != position
@@ -162,24 +131,16 @@ def _walk(
 
 
 @inlined
-def _step(node: Any, richest: int, cells: np.ndarray, start: int, second_half: int) -> int:
+def _step(node: Any, richest: int, cells: np.ndarray, start: int, has_gaps: bool) -> int:
+    value = np.float64(cells[start + node.column])
     if richest == MULTIWAY and node.kind == MULTIWAY:
-        code = cells[start + node.column]
-        return unsigned(node.child + (int(code) if code >= 0 else signed(node.missing)))
-    if second_half < 0:
-        value = cells[start + node.column]
-        if richest == THRESHOLD:
-            return node.child + unsigned((value > node.operand) | (np.isnan(value) & node.missing))
-        filler = np.inf if node.missing else -np.inf
-        value = filler if np.isnan(value) else value
-    else:
-        value = cells[start + node.column + unsigned(node.missing * second_half)]
-    branch = unsigned(value > node.operand)
+        return unsigned(node.child + (int(value) if value >= 0 else signed(node.missing)))
+    # Every test is made, as a mispredicted jump costs more than any. Only one can be true.
+    branch, is_gap = unsigned(value > node.operand), unsigned(has_gaps and np.isnan(value))
     if richest == SUBSET:
-        # Both tests are made, as a mispredicted jump costs more than either. Only one can be true.
-        shift = _bits(np.float64(value) + _TO_MASK_BIT) & unsigned(63)
-        branch |= _bits(node.operand) >> shift & unsigned(node.kind >> 1)
-    return node.child + branch
+        shift = _bits(value + _TO_MASK_BIT) & unsigned(63)
+        branch |= _bits(node.operand) >> shift & unsigned(node.kind >> 1) & ~is_gap
+    return node.child + (branch | is_gap & unsigned(node.missing))
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from treefold.core.forest import Forest
 from treefold.core.threads import ordered_map
-from treefold.core.walking import settle
+from treefold.core.walking import as_inputs
 from treefold.learning.metrics import Truth, count_classes, decide, metrics_for, score_many
 from treefold.schemas.training import ClassScores, ConfusionMatrix, ForestSize, Scores, TargetScores
 from treefold.tables.features import Feature
@@ -82,7 +82,7 @@ def scores_by_target(
 def mean_member_score(
     forest: Forest, matrix: np.ndarray, truth: Truth, scoring: str, n_threads: int
 ) -> Scores:
-    inputs, rows = settle(matrix), np.arange(len(matrix), dtype=np.uint32)
+    inputs, rows = as_inputs(matrix), np.arange(len(matrix), dtype=np.uint32)
     names = list({"r2" if truth.targets.is_regression else "accuracy": None, scoring: None})
 
     def score_member(tree: int) -> list[float]:

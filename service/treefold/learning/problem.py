@@ -8,7 +8,7 @@ import numpy as np
 from treefold.core.ranks import RankedColumns, forget_unseen_categories, rank_columns
 from treefold.core.targets import Targets
 from treefold.core.validation_pruning import Validation
-from treefold.core.walking import Inputs, settle
+from treefold.core.walking import Inputs, as_inputs
 from treefold.errors import InvalidInput
 
 # Beyond these, sums of squared errors overflow or vanish.
@@ -50,7 +50,7 @@ class Problem:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return settle(self.matrix)
+        return as_inputs(self.matrix)
 
     def known_from(self, rows: np.ndarray) -> "Problem":
         """The same problem, with the categories that `rows` lack turned into missing values."""

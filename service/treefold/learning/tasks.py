@@ -11,6 +11,10 @@ from treefold.core.threads import run_ahead
 from treefold.learning.fitting import first_trees, fit_forest
 from treefold.learning.group_scoring import score_group
 from treefold.learning.workbench import Workbench
+from treefold.schemas.parameters import is_forest
+
+# Single trees on fewer cells than this spend their time in Python, where threads only get in the way.
+_SLIGHT_CELLS = 100_000
 
 
 class Task(Protocol):
@@ -137,7 +141,12 @@ def run_on_threads(bench: Workbench, tasks: Sequence[Task]) -> Iterator[Any]:
     """Tasks get threads of their own, since each hands its trees to the shared pool and waits."""
     for task in tasks:
         task.prepare(bench)
-    if len(tasks) < 2 or bench.n_threads == 1:
+    is_slight = bench.training.problem.matrix.size * len(tasks) < _SLIGHT_CELLS
+    if (
+        len(tasks) < 2
+        or bench.n_threads == 1
+        or (is_slight and not is_forest(bench.recipes[-1].algorithm))
+    ):
         yield from (task.run(bench) for task in tasks)
         return
     with ThreadPoolExecutor(bench.n_threads, thread_name_prefix="task") as pool:

@@ -7,7 +7,6 @@ from functools import cache, partial
 from importlib.metadata import version
 
 import numpy as np
-from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
 import treefold
@@ -27,7 +26,8 @@ from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, JobKind
 from treefold.schemas.parameters import ACCEPTED
 from treefold.schemas.training import LearningRequest, Plan, SearchRequest
-from treefold.store.rows import CandidateRow, ModelRow, new_id
+from treefold.store.candidates import add_candidates
+from treefold.store.rows import ModelRow, new_id
 from treefold.tables.encoding import Encoding
 
 
@@ -133,12 +133,7 @@ def run_training(attempt: Attempt) -> Finished:
 
     def publish(db: Session) -> None:
         register_model(db, row)
-        if outcome.candidates:
-            lines = [
-                {"job_id": job.id, "position": position, **candidate}
-                for position, candidate in enumerate(outcome.candidates)
-            ]
-            db.connection().execute(insert(CandidateRow), lines)
+        add_candidates(db, job.id, outcome.candidates)
 
     return Finished(outcome.result, outcome.warnings, model_id, publish)
 

@@ -79,7 +79,7 @@ def _create_engine(url: URL) -> Engine:
     try:
         # Hidden parameters keep users' data out of logged errors.
         engine = create_engine(
-            url, json_serializer=_to_json, pool_pre_ping=not is_sqlite, hide_parameters=True
+            url, json_serializer=to_json, pool_pre_ping=not is_sqlite, hide_parameters=True
         )
     except ModuleNotFoundError as error:
         detail = "Postgres needs its driver: pip install 'treefold[postgres]'."
@@ -89,7 +89,7 @@ def _create_engine(url: URL) -> Engine:
     return engine
 
 
-def _to_json(value: object) -> str:
+def to_json(value: object) -> str:
     try:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     except orjson.JSONEncodeError:  # A request can hold huge integers and lone surrogates.
