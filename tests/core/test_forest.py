@@ -31,6 +31,25 @@ def test_a_row_gets_the_same_answer_alone_as_in_a_batch(problem):
     assert (forest.predict(problem.matrix)[:50] == alone).all()
 
 
+@pytest.mark.parametrize("algorithm", ["random_forest", "extra_trees"])
+@pytest.mark.parametrize("n_levels", [5, 31, 32, 40])
+def test_a_large_batch_is_coded_without_changing_an_answer(algorithm, n_levels):
+    random = np.random.default_rng(0)
+    matrix, is_category = mixed_matrix(random, 20_000)
+    matrix[:, 4] = np.where(np.isnan(matrix[:, 4]), np.nan, np.arange(20_000) % n_levels)
+    answers = np.sin(np.nan_to_num(matrix, nan=9)).sum(axis=1)
+    problem = problem_of(matrix[:1000], answers[:1000], is_category)
+    forest = fit(problem, algorithm, n_estimators=8)
+    on_the_line = forest.nodes["operand"][
+        (forest.nodes["column"] == 0) & (forest.nodes["kind"] == 1)
+    ]
+    matrix[: len(on_the_line), 0] = on_the_line
+    plain = np.concatenate([forest.predict(part) for part in np.split(matrix, 50)])
+    assert "_coding" not in vars(forest)
+    assert (forest.predict(matrix, n_threads=2) == plain).all()
+    assert (vars(forest)["_coding"] is None) == (n_levels == 32)
+
+
 def test_float32_rows_are_compared_in_float64(problem):
     forest, narrow = fit(problem, "extra_trees", n_estimators=5), problem.matrix.astype(np.float32)
     assert (forest.predict(narrow) == forest.predict(narrow.astype(np.float64))).all()

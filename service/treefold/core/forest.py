@@ -8,13 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from treefold.core.coding import Coding, code_nodes, code_rows
 from treefold.core.compiling import kernel, signed
-from treefold.core.nodes import LEAF, NODE, SHARED, Tree, impurity_decrease, make_leaf, n_branches
+from treefold.core.nodes import (
+    LEAF,
+    NODE,
+    SHARED,
+    SUBSET,
+    Tree,
+    impurity_decrease,
+    make_leaf,
+    n_branches,
+)
 from treefold.core.threads import blocks, ordered_map
 from treefold.core.voting import add_leaf_votes, harden, vote, vote_sharing
 from treefold.core.walking import LANES, Inputs, as_inputs, find_leaves, new_lanes
 
 _BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
+_WALKS_PER_CODED_NODE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +48,18 @@ class Forest:
     def to_arrays(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.to_arrays()  # Without what predicting has derived.
+
     @property
     def n_leaves(self) -> int:
         return int(np.count_nonzero(self.nodes["kind"] == LEAF))
 
     @property
     def n_bytes(self) -> int:
-        return sum(getattr(array, "nbytes", 0) for array in self.to_arrays().values())
+        """With the most that predicting derives: hard votes, and coded nodes with their thresholds."""
+        stored = sum(getattr(array, "nbytes", 0) for array in self.to_arrays().values())
+        return stored + self.hard_voting * self.values.nbytes + self.nodes.nbytes
 
     @cached_property
     def shares_rows(self) -> bool:
@@ -85,43 +101,60 @@ class Forest:
             raise ValueError(f"Expected {len(self.is_category)} columns, not {matrix.shape[1]}.")
         means = np.zeros((len(matrix), self.slot_start[-1]))
         if len(matrix) == 1:
-            self._predict_block(matrix, means)
+            self._predict_block(matrix, means, None)
             return means
+        coding = self._coding if self._is_worth_coding(len(matrix)) else None
 
         def predict_block(rows: range) -> None:
-            self._predict_block(matrix[rows.start : rows.stop], means[rows.start : rows.stop])
+            some = slice(rows.start, rows.stop)
+            self._predict_block(matrix[some], means[some], coding)
 
-        size = self._block_size(matrix, n_threads)
+        row_bytes = matrix.shape[1] * (4 if coding else matrix.itemsize)
+        size = self._block_size(len(matrix), row_bytes, n_threads)
         for _ in ordered_map(predict_block, blocks(len(matrix), size), n_threads):
             pass
         return means
 
-    def _block_size(self, matrix: np.ndarray, n_threads: int) -> int:
+    @cached_property
+    def _coding(self) -> Coding | None:
+        return code_nodes(self.nodes, len(self.is_category))
+
+    def _is_worth_coding(self, n_rows: int) -> bool:
+        """Once the rows so far would have repaid it. Coding a cell costs about what a walk saves."""
+        n_trees = len(self.roots)
+        if n_rows < LANES or n_trees <= len(self.is_category) or self._richest_kind > SUBSET:
+            return False
+        vars(self)["_n_walks"] = n_walks = vars(self).get("_n_walks", 0) + n_rows * n_trees
+        return n_walks >= _WALKS_PER_CODED_NODE * len(self.nodes)
+
+    def _block_size(self, n_rows: int, row_bytes: int, n_threads: int) -> int:
         """Each block fetches every tree anew, so large trees want large blocks, up to the cache."""
         n_bytes = _BLOCK_BYTES_PER_NODE * len(self.nodes) // len(self.roots)
-        n_rows = min(max(n_bytes, 1 << 18), _MAX_BLOCK_BYTES) // (matrix.shape[1] * matrix.itemsize)
-        n_blocks = n_threads * math.ceil(len(matrix) / max(n_rows, 64) / n_threads)
-        return max(math.ceil(len(matrix) / max(n_blocks, 1)), 64)
+        largest = max(min(max(n_bytes, 1 << 18), _MAX_BLOCK_BYTES) // row_bytes, 64)
+        n_blocks = n_threads * math.ceil(n_rows / largest / n_threads)
+        return max(math.ceil(n_rows / max(n_blocks, 1)), 64)
 
-    def _predict_block(self, matrix: np.ndarray, means: np.ndarray) -> None:
+    def _predict_block(self, matrix: np.ndarray, means: np.ndarray, coding: Coding | None) -> None:
         leaf_values = (self.value_start, self.slots, self.votes)
         if self.shares_rows:
             matrix = np.require(matrix, np.float64, ["C", "W"])
             scratch = np.empty((2, len(self.nodes) + 1, 2))
             vote_sharing(self.nodes, self.weight, *leaf_values, matrix, scratch, means)
-        else:
-            inputs = as_inputs(matrix)
-            scratch_lanes = (new_lanes(), np.empty(LANES, np.uint32))
-            vote(
-                self.roots,
-                self.nodes,
-                self._richest_kind,
-                *leaf_values,
-                inputs,
-                *scratch_lanes,
-                means.ravel(),
-                len(means),
-            )
+            return
+        nodes, richest = (coding.steps, None) if coding else (self.nodes, self._richest_kind)
+        inputs = code_rows(coding, matrix) if coding else as_inputs(matrix)
+        lanes, leaves = new_lanes(), np.empty(LANES, np.uint32)
+        vote(
+            self.roots,
+            nodes,
+            richest,
+            *leaf_values,
+            inputs,
+            lanes,
+            leaves,
+            means.ravel(),
+            len(means),
+        )
 
 
 def pack(

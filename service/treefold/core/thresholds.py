@@ -31,7 +31,7 @@ def draw_sides(
 ) -> float:
     """Draw a split's operand, and turn each key into its branch, or into 2 if it is missing."""
     if kind == SUBSET:
-        mask = derive(seed, 0) & ((1 << MISSING_BIT) - 1)
+        mask = derive(seed, 0) & ((2 << high) - 1)
         if (mask >> low & 1) == (mask >> high & 1):
             mask ^= 1 << high
         for place in range(len(keys)):

@@ -94,7 +94,7 @@ def add_leaf_votes(
 def vote(
     roots: np.ndarray,
     nodes: np.ndarray,
-    richest: int,
+    richest: int | None,
     value_start: np.ndarray,
     slots: np.ndarray,
     values: np.ndarray,

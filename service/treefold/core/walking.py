@@ -80,7 +80,7 @@ def _find_leaves(
 @inlined
 def walk(
     nodes: np.ndarray,
-    richest: int,
+    richest: int | None,
     inputs: Inputs,
     lanes: np.ndarray,
     size: int,
@@ -88,10 +88,12 @@ def walk(
 ) -> None:
     """Take each lane from its node to a leaf.
 
-    `richest` is the highest kind of node in the table. Each call below is compiled for its own
-    constants, so a simple table, or rows without gaps, take simple steps.
+    `richest` is the highest kind of node in the table, or None if nodes and cells are coded (see
+    coding.py). Each call below is compiled for its own constants, so simple cases take simple steps.
     """
-    if richest == MULTIWAY:
+    if richest is None:
+        _walk(nodes, None, inputs.cells, False, lanes, size, leaves)
+    elif richest == MULTIWAY:
         _walk(nodes, signed(MULTIWAY), inputs.cells, True, lanes, size, leaves)
     elif richest == SUBSET and inputs.has_gaps:
         _walk(nodes, signed(SUBSET), inputs.cells, True, lanes, size, leaves)
@@ -106,7 +108,7 @@ def walk(
 @inlined
 def _walk(
     nodes: np.ndarray,
-    richest: int,
+    richest: int | None,
     cells: np.ndarray,
     has_gaps: bool,
     lanes: np.ndarray,
@@ -131,7 +133,10 @@ def _walk(
 
 
 @inlined
-def _step(node: Any, richest: int, cells: np.ndarray, start: int, has_gaps: bool) -> int:
+def _step(node: Any, richest: int | None, cells: np.ndarray, start: int, has_gaps: bool) -> int:
+    if richest is None:
+        cell = signed(cells[start + node.column])
+        return node.child + unsigned(signed(node.operand) << (cell & 63) < cell)
     value = np.float64(cells[start + node.column])
     if richest == MULTIWAY and node.kind == MULTIWAY:
         return unsigned(node.child + (int(value) if value >= 0 else signed(node.missing)))

@@ -56,10 +56,7 @@ class Model:
         forest, columns = self.forest, (*self.encoding.features, *self.outputs)
         n_categories = sum(len(column.categories or ()) for column in columns)
         return (
-            forest.n_bytes
-            + (forest.values.nbytes if forest.hard_voting else 0)
-            + _BYTES_PER_FEATURE * len(columns)
-            + _BYTES_PER_CATEGORY * n_categories
+            forest.n_bytes + _BYTES_PER_FEATURE * len(columns) + _BYTES_PER_CATEGORY * n_categories
         )
 
     @cached_property

@@ -10,6 +10,7 @@ from treefold.core.nodes import NODE, SHARED
 from treefold.core.shapley import contributions
 from treefold.core.targets import class_targets
 from treefold.core.tracing import find_ends
+from treefold.core.walking import LANES
 from treefold.learning.fitting import fit_forest, predict_out_of_bag
 from treefold.learning.group_scoring import score_group
 from treefold.learning.metrics import Truth
@@ -55,6 +56,7 @@ def warm_training() -> None:
         )
         forest = fit_forest(problem, recipe, rows, seed=0, n_threads=1)
         warm_prediction()
+        forest.predict(np.zeros((LANES, 1)))  # Enough rows to be coded.
         predict_out_of_bag(problem, recipe, forest, seed=0, n_threads=1)
         score_group(problem, [recipe], Fold(rows[:6], rows[6:]), truth, "accuracy", 0, 1)
         for pruning in ("error_based", "reduced_error"):
