@@ -59,7 +59,7 @@ class Service:
 
     def start(self):
         command = [sys.executable, "-m", "treefold", "serve"]
-        self.process = subprocess.Popen(command, env=self.environment, stdout=sys.__stderr__)
+        self.process = subprocess.Popen(command, env=self.environment)
         eventually(self._is_ready)
 
     def _is_ready(self):

@@ -65,7 +65,7 @@ def compare(service: Service, name: str, case: Case) -> Line:
         encodings["one-hot"] = pd.get_dummies(features).to_numpy(np.float32)
     peer = RandomForestRegressor if case.is_regression else RandomForestClassifier
     scores: dict[str, list[float]] = {who: [] for who in ("ours", *encodings)}
-    for seed in range(3 if n_rows > 5_000 else 20):
+    for seed in range(3 if n_rows > 5_000 else 20 if n_rows > 100 else 200):
         fold = np.random.default_rng(seed).permutation(n_rows) % N_FOLDS
         job = service.train(
             service.upload(case.frame.assign(fold=fold)),
