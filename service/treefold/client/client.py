@@ -218,7 +218,7 @@ class Client:
         if hasattr(rows, "columns"):
             from treefold.client.frames import to_rows
 
-            rows = to_rows(rows)  # type: ignore[arg-type]
+            rows = to_rows(rows)
         return self._ask(Explanations, "POST", f"{_model(model)}/explain", body={"rows": rows})
 
     def tree(self, model: ModelRef, **options: Any) -> TreeView:

@@ -31,7 +31,7 @@ def upload_form(source: Source, options: Mapping[str, Any]) -> Iterator[dict[str
         else:
             from treefold.client import frames
 
-            table = frames.to_table(source)  # type: ignore[arg-type]
+            table = frames.to_table(source)
             content = frames.to_parquet(table)
             if declared := frames.declared_types(table):
                 options["types"] = declared | dict(options.get("types") or {})
