@@ -12,13 +12,13 @@ from benchmarks.measuring import Line, median_seconds
 from benchmarks.peers import OURS, contenders, take
 from benchmarks.tables import CASES, Case
 
-# Tables, with the trees and the most rows to fit on.
+# Tables, with the trees and the most rows to fit on. YDF needs minutes for more of the flights.
 WORK = {
     "adult": (100, None),
     "letter": (100, None),
     "advertisements": (100, None),
     "California housing": (100, None),
-    "flights": (30, 100_000),
+    "flights": (30, 20_000),
     "100,000 x 28 continuous": (100, None),
 }
 

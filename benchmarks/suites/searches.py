@@ -37,7 +37,8 @@ def forests(case: Case, **params: Any) -> dict[str, Any]:
 
 def compare(service: Service, name: str, case: Case, peers: dict[str, Any], **request: Any) -> Line:
     """Both sides search all rows in five folds, then fit the winner."""
-    request = {"target": case.target, "holdout": None, **request}
+    scoring = "r2" if case.is_regression else "accuracy"
+    request = {"target": case.target, "holdout": None, "scoring": scoring, **request}
     grid = {
         key: [v for v in values if (key, v) != ("min_samples_split", 1)]
         for key, values in request["grid"].items()
@@ -49,7 +50,7 @@ def compare(service: Service, name: str, case: Case, peers: dict[str, Any], **re
         answers = 1 - answers  # F1 is that of the rarer class.
     dataset, jobs = service.upload(case.frame), []
     searches = {
-        who: GridSearchCV(peer, grid, scoring=request.get("scoring"), cv=folds, n_jobs=-1)
+        who: GridSearchCV(peer, grid, scoring=request["scoring"], cv=folds, n_jobs=-1)
         for who, peer in peers.items()
     }
     works = {who: partial(search.fit, matrix, answers) for who, search in searches.items()}
