@@ -26,6 +26,17 @@ from treefold.core.walking import LANES, Inputs, as_inputs, find_leaves, new_lan
 
 _BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
 _WALKS_PER_CODED_NODE = 6
+_JOINED = (
+    "roots",
+    "nodes",
+    "weight",
+    "impurity",
+    "value_start",
+    "slots",
+    "values",
+    "decreases",
+    "depths",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,26 +192,30 @@ def pack(
     return Forest(roots, *arrays, depths, slot_start, is_category, hard_voting)
 
 
-def join(parts: Iterable[Forest]) -> Forest:
-    """Join forests as they arrive, growing each array in place so that none is held twice."""
-    parts = iter(parts)
-    first = next(parts)
-    grown = ("roots", "nodes", "weight", "impurity", "value_start", "slots", "values")
-    arrays = {name: getattr(first, name).copy() for name in (*grown, "decreases", "depths")}
+def join(parts: Iterable[Forest], n_parts: int) -> Forest:
+    """Join forests as they arrive, into arrays that are sized ahead, so that none is held twice."""
+    arrays: dict[str, np.ndarray] = {}
+    ends = dict.fromkeys(_JOINED, 0)
     for part in parts:
-        n_nodes, n_values = len(arrays["nodes"]), len(arrays["values"])
+        n_trees, n_nodes, n_values = ends["roots"], ends["nodes"], ends["values"]
         if max(n_nodes + len(part.nodes), n_values + len(part.values)) >= 2**32:
             raise ValueError("A forest holds at most 2^32 nodes; use fewer or smaller trees.")
-        for name, array in arrays.items():
+        for name in _JOINED:
             added = getattr(part, name)
-            start = n_nodes if name == "value_start" else len(array)
-            array.resize((start + len(added), *added.shape[1:]), refcheck=False)
+            start = n_nodes if name == "value_start" else ends[name]
+            stop = ends[name] = start + len(added)
+            if name not in arrays:  # Pages that are never written take no memory.
+                arrays[name] = np.empty((stop * n_parts * 5 // 4, *added.shape[1:]), added.dtype)
+            if stop > len(arrays[name]):
+                arrays[name].resize((stop, *added.shape[1:]), refcheck=False)
             # NumPy copies records field by field, and plain bytes many times faster.
-            array[start:].view(np.uint8)[...] = added.view(np.uint8)
-        arrays["roots"][-len(part.roots) :] += n_nodes
-        arrays["nodes"]["child"][n_nodes:] += n_nodes
-        arrays["value_start"][n_nodes:] += n_values
-    return replace(first, **arrays)
+            arrays[name][start:stop].view(np.uint8)[...] = added.view(np.uint8)
+        arrays["roots"][n_trees : ends["roots"]] += n_nodes
+        arrays["nodes"]["child"][n_nodes : ends["nodes"]] += n_nodes
+        arrays["value_start"][n_nodes : ends["value_start"]] += n_values
+    for name, array in arrays.items():
+        array.resize((ends[name], *array.shape[1:]), refcheck=False)
+    return replace(part, **arrays)  # type: ignore[arg-type]
 
 
 @kernel

@@ -70,7 +70,8 @@ def fit_forest(
         limits_of([recipe], len(finisher.rows)),
     )
     trees = trees or range(recipe.n_trees)
-    return join(grow_trees(problem, recipe, limits, finisher.rows, seed, trees, finish, n_threads))
+    parts = grow_trees(problem, recipe, limits, finisher.rows, seed, trees, finish, n_threads)
+    return join(parts, len(trees))
 
 
 def first_trees(

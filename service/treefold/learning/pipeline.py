@@ -67,7 +67,7 @@ def run_pipeline(
         tasks = _fit_tasks(bench, choice.candidate, on_all_rows)
         parts = (Forest(**arrays) for arrays in run(tasks))
         # Joining copies, which a lone block does not need.
-        return join(parts) if len(tasks) > 1 else list(parts).pop()
+        return join(parts, len(tasks)) if len(tasks) > 1 else list(parts).pop()
 
     forest, fitting = fit(on_all_rows=False), bench.training
     result, scored = assess(bench, choice, forest)
