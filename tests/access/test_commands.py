@@ -3,12 +3,14 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.access.locked import bearer, refusal
+from tests.faults.workers import is_gone
 from tests.samples import customers
 from tests.service import Service, eventually
 from treefold.settings import Settings
@@ -59,20 +61,22 @@ def test_from_the_first_key_through_a_crash_to_the_last_revocation(tmp_path, cap
 
 @pytest.mark.slow
 def test_api_processes_are_replaced_and_end_with_their_parent(tmp_path):
+    def listens(child):
+        # It may end, and then be reaped, at any point of this look.
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            ports = [each.laddr.port for each in child.net_connections("tcp")]
+            return service.port in ports and not is_gone(child)
+        return False
+
     def listeners():
-        return [
-            child
-            for child in psutil.Process(service.process.pid).children()
-            if child.status() != psutil.STATUS_ZOMBIE
-            and any(each.laddr.port == service.port for each in child.net_connections("tcp"))
-        ]
+        return list(filter(listens, psutil.Process(service.process.pid).children()))
 
     with Service(tmp_path, workers=0, api_processes=2) as service:
         (first,) = eventually(listeners)
         first.kill()
         (second,) = eventually(lambda: [each for each in listeners() if each != first])
         service.process.kill()
-        eventually(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+        eventually(lambda: is_gone(second))
 
 
 def test_mistakes_get_one_line(tmp_path, monkeypatch):

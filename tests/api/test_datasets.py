@@ -3,12 +3,14 @@ import io
 import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
 
+from tests.faults.workers import is_gone
 from tests.samples import customers
 from tests.service import Service, eventually
 
@@ -32,9 +34,12 @@ def files_of(service):
 
 
 def converters_of(service):
-    children = psutil.Process(service.process.pid).children(recursive=True)
-    living = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in living if "treefold.operations.converter" in child.cmdline()]
+    converters = []
+    for child in psutil.Process(service.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if not is_gone(child) and "treefold.operations.converter" in child.cmdline():
+                converters.append(child)
+    return converters
 
 
 def test_a_form_gives_the_file_its_name_and_options(service):
@@ -194,7 +199,7 @@ def test_the_reader_ends_with_a_killed_service(tmp_path):
     with Service(tmp_path, workers=0) as service:
         [child] = eventually(lambda: converters_of(service))
         service.process.kill()
-        eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+        eventually(lambda: is_gone(child))
 
 
 def test_a_file_whose_line_ends_curl_dropped_is_refused(service):
