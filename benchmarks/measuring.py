@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
-from tests.service import Service
+from tests.support.service import Service
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from sklearn import ensemble
 
 import treefold
 from benchmarks.tables import Case
-from treefold.core.threads import all_cores
+from treefold.core.jit.threads import all_cores
 
 OURS = "Treefold"
 

@@ -1,11 +1,15 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.service import Service, open_context
-from treefold.learning.warming import warm_training
+from tests.support.locked import FRIEND, LockedService
+from tests.support.orders import FEATURES, orders, records, train
+from tests.support.service import Service, open_context
+from treefold import Client
+from treefold.learning.algorithms.warm_up import warm_up_training
 
 os.environ.update(DO_NOT_TRACK="1", AWS_EC2_METADATA_DISABLED="true")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -15,7 +19,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def kernels():
     """Compile once, before the servers that tests start would each wait for it."""
-    warm_training()
+    warm_up_training()
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +44,44 @@ def context(tmp_path):
     """An empty store, with no server and no workers."""
     with open_context(tmp_path / "data") as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def locked(tmp_path_factory):
+    """Two API processes with keys, and no workers, so its jobs stay queued."""
+    settings = {"api_processes": 2, "max_request_bytes": 10_000, "cors_origins": FRIEND}
+    with LockedService(tmp_path_factory.mktemp("locked"), workers=0, **settings) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def churn(service):
+    """The id of the model `orders-churn`, which no test changes."""
+    return train(service, "orders-churn")["model_id"]
+
+
+@pytest.fixture
+def row():
+    return records(orders(30, seed=1)[FEATURES].dropna())[0]
+
+
+@pytest.fixture(scope="session")
+def client(service):
+    with Client(service.url, api_key="") as connected:
+        yield connected
+
+
+@pytest.fixture(autouse=True)
+def no_settings_of_the_user(monkeypatch):
+    """Tests must reach only the services that they start."""
+    for name in [name for name in os.environ if name.startswith("TREEFOLD_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def treefold_on_path(tmp_path_factory, monkeypatch):
+    """`treefold` as this test's Python has it, installed or not."""
+    folder = tmp_path_factory.mktemp("bin")
+    (folder / "treefold").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m treefold "$@"\n')
+    (folder / "treefold").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")

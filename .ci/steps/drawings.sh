@@ -4,4 +4,4 @@ if ! { command -v dot && command -v chromium; } >/dev/null; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     chromium fonts-dejavu-core graphviz
 fi
-pytest -q -m slow tests/api/test_trees.py
+pytest -q -m slow tests/api/routes/test_trees.py

@@ -3,4 +3,5 @@
 tools="$(mktemp -d)"
 trap 'rm -rf "$tools"' EXIT
 micromamba create -q -y -p "$tools/env" -c conda-forge seaweedfs=4.18 docker-compose=5.5.1
-PATH="$tools/env/bin:$PATH" pytest -m slow tests/store tests/faults
+PATH="$tools/env/bin:$PATH" pytest -m slow tests/store tests/operations tests/worker \
+  tests/server/test_outages.py tests/server/test_compose.py

@@ -8,7 +8,7 @@ if ! { command -v curl && command -v git; } >/dev/null; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends curl git
 fi
 
-pytest -q -m slow tests/interfaces
+pytest -q -m slow tests/cli tests/client tests/test_manual.py
 
 unset PYTHONPATH "${!TREEFOLD_@}"
 python -m build --outdir "$work/dist" . >/dev/null # The wheel is made from the sdist.

@@ -5,4 +5,4 @@ if [ ! -d /usr/share/doc/weka/examples ]; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --reinstall --no-install-recommends \
     -o 'Dpkg::Options::=--path-include=/usr/share/doc/weka/*' weka
 fi
-pytest -q -m slow tests/learning/test_quinlan.py
+pytest -q -m slow tests/learning/algorithms/test_quinlan.py

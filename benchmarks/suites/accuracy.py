@@ -11,7 +11,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 from benchmarks.measuring import Line, running_service
 from benchmarks.tables import CASES, Case, headerless
-from tests.service import Service
+from tests.support.service import Service
 
 N_FOLDS = 3
 
@@ -42,7 +42,8 @@ def real_tables(data: Path) -> Iterator[tuple[str, Case]]:
     yield (
         "Titanic",
         Case(
-            read("titanic_kaggle_train.csv", "PassengerId", "Name", "Ticket", "Cabin"), "Survived"
+            read("titanic_kaggle_train.csv", "PassengerId", "Name", "IdempotencyKey", "Cabin"),
+            "Survived",
         ),
     )
     yield "telco", Case(read("telco_customer_churn.csv", "customerID", na_values=" "), "Churn")

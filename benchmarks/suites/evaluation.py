@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.measuring import Line, median_seconds, running_service
 from benchmarks.tables import CASES, Case
-from tests.service import Service
+from tests.support.service import Service
 
 _GRID = {"max_depth": [2, 4, 6, 8, 12, 16], "min_samples_split": [2, 10, 40]}
 

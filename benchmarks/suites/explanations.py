@@ -14,7 +14,7 @@ from sklearn import ensemble, tree
 
 from benchmarks.measuring import Line, median_seconds, running_service
 from benchmarks.tables import CASES, Case
-from tests.service import Service
+from tests.support.service import Service
 
 MODELS = [
     ("banknote", "cart", tree.DecisionTreeClassifier),

@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.measuring import Line, median_seconds, running_service
 from benchmarks.tables import CASES, Case
-from tests.service import Service
+from tests.support.service import Service
 from treefold import Client
 from treefold.client import ServiceWarning
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.measuring import Line
 from benchmarks.tables import CASES
-from tests.access.locked import LockedService, bearer
-from tests.service import eventually
+from tests.support.locked import LockedService, bearer
+from tests.support.waiting import eventually
 
 SECONDS = 20
 PREDICTIONS_A_SECOND = 100

@@ -12,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.measuring import Line, median_seconds, running_service
-from tests.service import Service
+from tests.support.service import Service
 
 LIMIT_SECONDS = 1
 UNTIL_SHOWN = """async () => {

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.measuring import Line, median_seconds, running_service
 from benchmarks.tables import CASES, Case
-from tests.service import Service
+from tests.support.service import Service
 
 BANKNOTE = {"max_depth": list(range(1, 20)), "min_samples_split": list(range(2, 20))}
 ADVERTISEMENTS = {

@@ -24,8 +24,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.measuring import Line, running_service
 from benchmarks.tables import CASES, Case
-from tests.clients.environments import python_for
-from tests.waiting import eventually, free_port
+from tests.api.predict.real_clients.environments import python_for
+from tests.support.waiting import eventually, free_port
 
 HOST = "127.0.0.1"
 N_ROWS, ROUNDS, SECONDS = 1000, 3, 5

@@ -56,7 +56,7 @@ def shapes(n_rows: int) -> Iterator[Shape]:
         score = matrix[:, 0] * matrix[:, 1] + matrix[:, 2:10].sum(axis=1) / 2
         return (score - score.mean()) / score.std() + random.normal(0, 0.5, len(matrix))
 
-    def with_gaps(matrix: np.ndarray, share: float) -> np.ndarray:
+    def with_missing(matrix: np.ndarray, share: float) -> np.ndarray:
         return np.where(random.random(matrix.shape) < share, np.nan, matrix)
 
     numbers = random.normal(size=(n_rows, 20))
@@ -68,7 +68,7 @@ def shapes(n_rows: int) -> Iterator[Shape]:
     id3 = TreeClassifier(algorithm="id3")
     yield Shape("id3, 8 categories", id3, by_entropy, few, signal(few) > 0, are_categories=True)
     yield Shape("c45", c45, by_entropy, numbers, two)
-    yield Shape("c45, 30% missing", c45, by_entropy, with_gaps(numbers, 0.3), two)
+    yield Shape("c45, 30% missing", c45, by_entropy, with_missing(numbers, 0.3), two)
     yield Shape("Reduced-error pruning", reduced, DecisionTreeClassifier(), numbers, two)
     yield Shape("The same, 500 classes", reduced, DecisionTreeClassifier(), numbers[:, :4], many)
     yield Shape("ccp_alpha", *_trees(ccp_alpha=1e-3), numbers, two)
@@ -87,7 +87,9 @@ def shapes(n_rows: int) -> Iterator[Shape]:
     sparse[sparse < 0.95] = 0
     answers = signal(sparse) > 0
     yield Shape("Wide, 95% zeros, 20 trees", *_forests(20), sparse, answers)
-    sparse[:, :3] = with_gaps(sparse[:, :3], 0.3)
-    yield Shape("The same with gaps, out of bag", *_forests(30, oob_score=True), sparse, answers)
+    sparse[:, :3] = with_missing(sparse[:, :3], 0.3)
+    yield Shape(
+        "The same with missing values, out of bag", *_forests(30, oob_score=True), sparse, answers
+    )
     n_trees = n_rows // 40
     yield Shape(f"{n_trees} trees", *_forests(n_trees), numbers[:50], two[:50])

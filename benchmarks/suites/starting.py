@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import Line
-from tests.service import Service
+from tests.support.service import Service
 
 
 def _start(iris: Path, kernels: str) -> tuple[float, float]:

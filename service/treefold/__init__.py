@@ -12,8 +12,8 @@ __version__ = "0.1.0"
 _ESTIMATORS = ("TreeClassifier", "TreeRegressor", "ForestClassifier", "ForestRegressor")
 _HOMES = {
     "Client": "treefold.client",
-    **dict.fromkeys(_ESTIMATORS, "treefold.learning.estimators"),
-    "load_model": "treefold.learning.model",
+    **dict.fromkeys(_ESTIMATORS, "treefold.learning.sklearn.estimators"),
+    "load_model": "treefold.learning.model.file",
 }
 __all__ = sorted(_HOMES)  # noqa: PLE0605
 

@@ -1,8 +1,8 @@
 from treefold.client import Client as Client
-from treefold.learning.estimators import ForestClassifier as ForestClassifier
-from treefold.learning.estimators import ForestRegressor as ForestRegressor
-from treefold.learning.estimators import TreeClassifier as TreeClassifier
-from treefold.learning.estimators import TreeRegressor as TreeRegressor
-from treefold.learning.model import load_model as load_model
+from treefold.learning.model.file import load_model as load_model
+from treefold.learning.sklearn.estimators import ForestClassifier as ForestClassifier
+from treefold.learning.sklearn.estimators import ForestRegressor as ForestRegressor
+from treefold.learning.sklearn.estimators import TreeClassifier as TreeClassifier
+from treefold.learning.sklearn.estimators import TreeRegressor as TreeRegressor
 
 __version__: str

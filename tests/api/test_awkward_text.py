@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.samples import customers
+from tests.support.samples import customers
 
 
 @pytest.mark.parametrize(

@@ -5,18 +5,19 @@ import os
 import numpy as np
 import pytest
 
-from treefold.core.cutting import cut
-from treefold.core.forest import pack
-from treefold.core.nodes import LEAF, copy_tree
-from treefold.core.targets import class_targets, number_targets
-from treefold.core.walking import find_leaves
-from treefold.core.workspace import UNLIMITED
-from treefold.learning.fitting import fit_forest, grow_trees, predict_out_of_bag
-from treefold.learning.problem import Problem
-from treefold.learning.recipes import Recipe, limits_of
-from treefold.schemas.parameters import ACCEPTED, is_forest, resolve_parameters
+from treefold.core.data.targets import class_targets, number_targets
+from treefold.core.grow.params import UNLIMITED
+from treefold.core.predict.walk import find_leaves
+from treefold.core.prune.limits import truncate
+from treefold.core.tree.nodes import LEAF, copy_tree
+from treefold.core.tree.pack import pack
+from treefold.learning.algorithms.exact.fit import Growth, grow_trees
+from treefold.learning.algorithms.exact.learner import limits_of
+from treefold.learning.algorithms.registry import ALGORITHMS, make_learner
+from treefold.learning.algorithms.training_data import TrainingData
 
 N_CASES = int(os.environ.get("TEST_ODD_CASES", "60"))
+EXACT = ("cart", "id3", "c45", "random_forest", "extra_trees", "voting_forest")
 CHOICES = {
     "max_depth": [1, 3, 8],
     "min_samples_split": [1, 5, 1.0],
@@ -71,7 +72,7 @@ def odd_weights(random, n_rows):
     return weights * pick(random, [1, 1, 1, 1e-300, 1e300])
 
 
-def odd_case(seed, choices=CHOICES, algorithms=tuple(ACCEPTED), **fixed):
+def odd_case(seed, choices=CHOICES, algorithms=EXACT, **fixed):
     random = np.random.default_rng(seed)
     n_rows = pick(random, [1, 2, 3, 5, 17, 70, 300, 300, 1000, 5000 if seed % 5 == 0 else 33])
     n_columns = pick(random, [1, 2, 6, 6, 140 if n_rows < 100 else 20])
@@ -81,9 +82,9 @@ def odd_case(seed, choices=CHOICES, algorithms=tuple(ACCEPTED), **fixed):
     given = {
         name: pick(random, options)
         for name, options in choices.items()
-        if name in ACCEPTED[algorithm] and random.random() < 0.2
+        if name in ALGORITHMS[algorithm].accepted and random.random() < 0.2
     }
-    if is_forest(algorithm):
+    if not ALGORITHMS[algorithm].is_single_tree:
         given["n_estimators"] = 2
     if algorithm not in ("id3", "c45") and random.random() < 0.4:
         numbers = random.normal(size=(n_outputs, n_rows)).round(pick(random, [0, 9]))
@@ -93,37 +94,37 @@ def odd_case(seed, choices=CHOICES, algorithms=tuple(ACCEPTED), **fixed):
         n_classes = pick(random, [1, 2, 2, 3, 300])
         classes = random.integers(n_classes, size=(n_outputs, n_rows))
         task, targets = "classification", class_targets(classes, [n_classes] * n_outputs)
-        if "criterion" in ACCEPTED[algorithm]:
+        if "criterion" in ALGORITHMS[algorithm].accepted:
             given["criterion"] = pick(random, ["gini", "entropy"])
         if choices and n_outputs == 1 and random.random() < 0.2:
             given["class_weight"] = "balanced"
     weights = odd_weights(random, n_rows) if choices else np.ones(n_rows)
-    problem = Problem.of(np.column_stack(cells), np.array(is_category), targets, weights, 1)
-    rows = problem.all_rows
+    training = TrainingData.of(np.column_stack(cells), np.array(is_category), targets, weights, 1)
+    rows = training.all_rows
     if random.random() < 0.3:
         rows = rows[: (n_rows + 1) // 2]
-    recipe = Recipe(algorithm, resolve_parameters(algorithm, task, given | fixed))
-    return problem.known_from(rows), recipe, rows
+    learner = make_learner(algorithm, task, given | fixed)
+    return training.known_from(rows), learner, rows
 
 
-def grow_first(problem, recipe, limits, rows):
-    [tree] = grow_trees(problem, recipe, limits, rows, 0, range(1), copy_tree, 1)
+def grow_first(training, learner, limits, rows):
+    [tree] = grow_trees(learner, Growth(training, rows, 0), limits, range(1), copy_tree)
     return tree
 
 
-def whole(problem, tree, stops):
-    return pack(tree, stops, problem.targets.slot_start, problem.is_category, False)
+def whole(training, tree, leaf_map):
+    return pack(tree, leaf_map, training.targets.slot_start, training.is_category, False)
 
 
 @pytest.mark.parametrize("seed", range(N_CASES))
 def test_predictions_are_sound_and_limits_hold(seed):
-    problem, recipe, rows = odd_case(seed)
-    targets, given = problem.targets, recipe.parameters
-    forest = fit_forest(problem, recipe, rows, seed, 1)
-    gaps = np.full((1, len(problem.is_category)), np.nan)
-    predicted = forest.predict(np.vstack([problem.matrix, gaps]))
-    if is_forest(recipe.algorithm) and len(rows) == len(problem.matrix):
-        predicted = np.vstack([predicted, predict_out_of_bag(problem, recipe, forest, seed, 1)[1]])
+    training, learner, rows = odd_case(seed)
+    targets, given = training.targets, learner.parameters
+    forest = learner.fit(training, rows, seed, 1)
+    missing = np.full((1, len(training.is_category)), np.nan)
+    predicted = forest.predict(np.vstack([training.matrix, missing]))
+    if not learner.is_single_tree and len(rows) == len(training.matrix):
+        predicted = np.vstack([predicted, learner.predict_out_of_bag(training, forest, seed, 1)[1]])
     if targets.is_regression:
         slack = 1e-9 * abs(targets.numbers).max()
         assert (predicted >= targets.numbers.min(axis=1) - slack).all()
@@ -131,36 +132,39 @@ def test_predictions_are_sound_and_limits_hold(seed):
     else:
         assert predicted.min() >= -1e-12
         np.testing.assert_allclose(np.add.reduceat(predicted, targets.slot_start[:-1], axis=1), 1)
-    assert np.isfinite(forest.weight).all() and (forest.weight[forest.roots] > 0).all()
-    assert np.isfinite(forest.importances()).all()
-    assert forest.depths.max() <= (given.max_depth or np.inf)
-    assert forest.n_leaves <= recipe.n_trees * (given.max_leaf_nodes or np.inf)
+    assert (
+        np.isfinite(forest.trees.weight).all()
+        and (forest.trees.weight[forest.trees.roots] > 0).all()
+    )
+    assert np.isfinite(forest.trees.importances()).all()
+    assert forest.trees.depths.max() <= (given.max_depth or np.inf)
+    assert forest.trees.n_leaves <= learner.n_trees * (given.max_leaf_nodes or np.inf)
 
 
 @pytest.mark.parametrize("seed", range(N_CASES))
 def test_rows_reach_the_leaves_that_growth_put_them_in(seed):
     algorithms = ("cart", "id3", "extra_trees")
     choices = {name: CHOICES[name] for name in CHOICES if name not in ("max_samples", "bootstrap")}
-    problem, recipe, rows = odd_case(seed, choices, algorithms)
-    tree = grow_first(problem, recipe, limits_of([recipe], len(rows)), rows)
-    sample = recipe.population(problem, rows)
-    leaves = find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), problem.inputs, sample.rows)
+    training, learner, rows = odd_case(seed, choices, algorithms)
+    tree = grow_first(training, learner, limits_of([learner], len(rows)), rows)
+    sample = learner.population(training, rows)
+    leaves = find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), training.inputs, sample.rows)
     is_leaf = tree.nodes["kind"] == LEAF
     counts = np.bincount(leaves, minlength=len(is_leaf))
-    np.testing.assert_array_equal(counts, tree.facts["n_rows"] * is_leaf)
+    np.testing.assert_array_equal(counts, tree.stats["n_rows"] * is_leaf)
     if len(tree.nodes) > 1:
-        rules, weights = recipe.rules(len(rows), 1), tree.facts["weight"]
+        rules, weights = learner.growth_params(len(rows), 1), tree.stats["weight"]
         assert counts[leaves].min() >= rules.min_samples_leaf
         assert weights[leaves].min() >= rules.min_weight_fraction_leaf * weights[0] * (1 - 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(N_CASES // 2))
 def test_an_unlimited_tree_fits_distinct_rows(seed):
-    problem, recipe, rows = odd_case(seed, {}, ("cart", "extra_trees"))
-    cells = np.nan_to_num(problem.matrix[rows] + 0.0, nan=np.inf)
+    training, learner, rows = odd_case(seed, {}, ("cart", "extra_trees"))
+    cells = np.nan_to_num(training.matrix[rows] + 0.0, nan=np.inf)
     _, firsts, counts = np.unique(cells, axis=0, return_index=True, return_counts=True)
-    alone, targets = rows[firsts[counts == 1]], problem.targets
-    predicted = fit_forest(problem, recipe, rows, seed, 1).predict(problem.matrix[alone])
+    alone, targets = rows[firsts[counts == 1]], training.targets
+    predicted = learner.fit(training, rows, seed, 1).predict(training.matrix[alone])
     if targets.is_regression:
         np.testing.assert_allclose(predicted.T, targets.numbers[:, alone], rtol=1e-14)
     else:
@@ -170,11 +174,11 @@ def test_an_unlimited_tree_fits_distinct_rows(seed):
 @pytest.mark.parametrize("seed", range(N_CASES))
 def test_stopping_early_for_few_leaves_changes_no_tree(seed):
     algorithms, n_leaves = ("cart", "random_forest", "extra_trees"), 2 + seed % 20
-    problem, recipe, rows = odd_case(seed, CHOICES, algorithms, max_leaf_nodes=n_leaves)
-    limits = limits_of([recipe], len(rows))
+    training, learner, rows = odd_case(seed, CHOICES, algorithms, max_leaf_nodes=n_leaves)
+    limits = limits_of([learner], len(rows))
     loose = limits.copy()
     loose["max_leaf_nodes"] = UNLIMITED
-    trees = [grow_first(problem, recipe, each, rows) for each in (limits, loose)]
-    short, full = (whole(problem, tree, cut(tree, limits)[0]) for tree in trees)
+    trees = [grow_first(training, learner, each, rows) for each in (limits, loose)]
+    short, full = (whole(training, tree, truncate(tree, limits)[0]) for tree in trees)
     np.testing.assert_array_equal(short.nodes, full.nodes)
     np.testing.assert_array_equal(short.values, full.values)

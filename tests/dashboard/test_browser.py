@@ -7,9 +7,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.access.locked import LockedService
 from tests.dashboard.tables import KIND, LARGE, MARKUP, PRICE, SIZE, SMALL, marked_up
-from tests.service import Service
+from tests.support.locked import LockedService
+from tests.support.service import Service
 
 pytestmark = pytest.mark.slow
 

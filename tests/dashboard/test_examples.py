@@ -5,8 +5,8 @@ import json
 import pytest
 from bs4 import BeautifulSoup
 
-from tests.service import Service, open_context
-from treefold.operations.keys import create_key
+from tests.support.service import Service, open_context
+from treefold.operations.access.keys import create_key
 from treefold.schemas import examples
 from treefold.schemas.keys import KeyRequest
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tests.seaweed import s3_server
+from tests.support.seaweed import s3_server
 from treefold.errors import InvalidInput, Unavailable
 from treefold.store.remote_artifacts import artifacts_at
 

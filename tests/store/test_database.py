@@ -9,9 +9,9 @@ from alembic.operations import Operations
 from sqlalchemy import select, text
 from sqlalchemy.exc import DBAPIError
 
-from tests.jobs import add_job, job_of
-from tests.service import ON_POSTGRES, environment_for, open_context, settings_for
-from tests.waiting import free_port
+from tests.support.jobs import add_job, job_of
+from tests.support.service import ON_POSTGRES, environment_for, open_context, settings_for
+from tests.support.waiting import free_port
 from treefold.errors import Conflict, InvalidInput, Unavailable
 from treefold.operations.context import Context
 from treefold.store.migrating import migrate, schema_transaction

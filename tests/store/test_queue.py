@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.jobs import add_job, claim, job_of
+from tests.support.jobs import add_job, claim, job_of
 from treefold.store import queue
 
 

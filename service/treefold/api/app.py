@@ -4,36 +4,41 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 import treefold
-from treefold.api import (
+from treefold.api.dependencies import Services
+from treefold.api.errors import DOCUMENTED, answer_errors_as_problems
+from treefold.api.job_waiter import JobWaiter
+from treefold.api.middleware.auth import Auth
+from treefold.api.middleware.body_limits import BodyLimits
+from treefold.api.middleware.fast_predict import FastPredict
+from treefold.api.middleware.idempotency import Idempotency
+from treefold.api.middleware.key_cache import KeyCache
+from treefold.api.middleware.origins import cors_origins
+from treefold.api.middleware.request_log import RequestLog
+from treefold.api.openapi import complete_openapi
+from treefold.api.predict import oip_routes
+from treefold.api.predict import routes as predict_routes
+from treefold.api.predict.dispatch import PredictionService
+from treefold.api.routes import (
     batches,
     datasets,
     explanations,
     exports,
     health,
-    inference_protocol,
     jobs,
     keys,
     metrics,
     models,
-    predictions,
     reports,
     training,
 )
-from treefold.api.callers import KeyringCopy
-from treefold.api.description import complete_description
-from treefold.api.gate import Gate
-from treefold.api.idempotency import Idempotency
-from treefold.api.observing import Observer
-from treefold.api.origins import cors_origins
-from treefold.api.problems import DOCUMENTED, answer_errors_as_problems
-from treefold.api.shortcut import PredictionShortcut
-from treefold.api.watching import JobWatcher
-from treefold.learning.warming import warm_prediction
+from treefold.learning.algorithms.warm_up import warm_up_prediction
+from treefold.operations.access.keys import read_keyring
 from treefold.operations.context import Context
 
 ROUTERS = [
@@ -42,10 +47,10 @@ ROUTERS = [
     training.router,
     jobs.router,
     models.router,
-    predictions.router,
+    predict_routes.router,
     reports.router,
     batches.router,
-    inference_protocol.router,
+    oip_routes.router,
     explanations.router,
     exports.router,
     keys.router,
@@ -53,14 +58,19 @@ ROUTERS = [
 ]
 
 
-def create_app(context: Context) -> FastAPI:
+def create_app(
+    context: Context, keys: KeyCache | None = None, jobs: JobWaiter | None = None
+) -> FastAPI:
+    keys = keys or KeyCache(partial(read_keyring, context))
+    services = Services(context, keys, jobs or JobWaiter(context), PredictionService(context))
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        threading.Thread(target=warm_prediction, daemon=True).start()
-        await context.part(KeyringCopy).refresh()
+        threading.Thread(target=warm_up_prediction, daemon=True).start()
+        await services.keys.refresh()
         chores = [
-            asyncio.create_task(context.part(JobWatcher).run()),
-            asyncio.create_task(context.part(KeyringCopy).keep_fresh()),
+            asyncio.create_task(services.jobs.run()),
+            asyncio.create_task(services.keys.keep_fresh()),
         ]
         yield
         for chore in chores:
@@ -75,20 +85,22 @@ def create_app(context: Context) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.context = context
+    app.state.context, app.state.services = context, services
     answer_errors_as_problems(app)
-    _add_middleware(app, context)
+    _add_middleware(app, services)
     for router in ROUTERS:
         app.include_router(router)
-    complete_description(app)
+    complete_openapi(app)
     return app
 
 
-def _add_middleware(app: FastAPI, context: Context) -> None:
+def _add_middleware(app: FastAPI, services: Services) -> None:
     """From the inside out."""
-    app.add_middleware(PredictionShortcut, context=context)
+    context = services.context
+    app.add_middleware(FastPredict, predictions=services.predictions)
     app.add_middleware(Idempotency, context=context)
-    app.add_middleware(Gate, context=context)
+    app.add_middleware(BodyLimits, max_bytes=context.settings.max_request_bytes)
+    app.add_middleware(Auth, settings=context.settings, keys=services.keys)
     if origins := cors_origins(context.settings):
         app.add_middleware(
             CORSMiddleware,
@@ -97,4 +109,4 @@ def _add_middleware(app: FastAPI, context: Context) -> None:
             allow_headers=["*"],
             expose_headers=["*"],
         )
-    app.add_middleware(Observer)
+    app.add_middleware(RequestLog)

@@ -6,8 +6,8 @@ import typer
 from typer.core import TyperGroup
 
 from treefold import __version__
-from treefold.cli import datasets, jobs, keys, models, predicting, service, training
-from treefold.cli.printing import harmless
+from treefold.cli.commands import datasets, jobs, keys, models, predict, serve, train
+from treefold.cli.output.terminal import harmless
 from treefold.errors import TreefoldError
 
 
@@ -36,9 +36,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-app.command()(training.train)
-app.command()(predicting.predict)
-app.add_typer(service.commands)
+app.command()(train.train)
+app.command()(predict.predict)
+app.add_typer(serve.commands)
 app.add_typer(datasets.commands, name="datasets")
 app.add_typer(jobs.commands, name="jobs")
 app.add_typer(models.commands, name="models")

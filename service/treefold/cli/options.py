@@ -5,14 +5,15 @@ import inspect
 import json
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, is_dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from treefold.cli.opening import DataDir
 from treefold.errors import InvalidInput
 
+DataDir = Annotated[Path | None, typer.Option(help="Where data is kept. [default: treefold-data]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Show only this many.")]
 Model = Annotated[str, typer.Argument(help="An id, NAME, NAME@3 or NAME@ALIAS.")]
@@ -37,7 +38,7 @@ class Place:
 
 
 @dataclass
-class Reading:
+class ReadingOptions:
     """How a file is read. What is left out is worked out from the file."""
 
     header: Annotated[

@@ -17,10 +17,9 @@ from treefold.errors import Conflict, InvalidInput
 from treefold.schemas.batches import BatchFormat
 from treefold.schemas.datasets import Dataset, DatasetSummary
 from treefold.schemas.explanations import Explanations, NodeSplits, TreeView
-from treefold.schemas.exports import ExportFormat
 from treefold.schemas.jobs import Job
 from treefold.schemas.keys import ApiKey, KeyScope, NewApiKey
-from treefold.schemas.models import ModelDetails, ModelSummary, Predictions
+from treefold.schemas.models import ExportFormat, ModelDetails, ModelSummary, Predictions
 from treefold.schemas.profiles import Histograms, Profile
 from treefold.schemas.reports import Report
 from treefold.schemas.training import Candidate

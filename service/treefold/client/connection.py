@@ -126,7 +126,7 @@ class Connection:
         request: dict[str, Any],
         consume: Callable[[httpx.Response], Result],
     ) -> Result:
-        """Every try is the same request, so the service answers a repeated POST from its receipt."""
+        """Every try is the same request, so the service answers a repeated POST from its record."""
         prepared = self._prepare(method, path, **request)
         for tries in count():
             pause = _FIRST_PAUSE_SECONDS * 2 ** min(tries, 10)

@@ -14,7 +14,7 @@ from treefold.errors import InvalidInput, listed
 from treefold.schemas.datasets import Column
 from treefold.schemas.training import Candidate
 
-# Beside a gap, pandas would make floats of whole numbers, and objects of booleans.
+# Beside a missing value, pandas would make floats of whole numbers, and objects of booleans.
 _NULLABLE: dict[frozenset[type], Any] = {frozenset([int]): "Int64", frozenset([bool]): "boolean"}
 
 

@@ -4,7 +4,7 @@ from fastapi import FastAPI, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from treefold.dashboard import (
+from treefold.dashboard.pages import (
     datasets,
     jobs,
     models,

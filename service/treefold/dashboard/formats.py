@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from treefold.learning.metrics import plain_name
+from treefold.learning.scores.metrics import plain_name
 
 _NOTHING = "–"
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from treefold.dashboard.charts import shade
 from treefold.dashboard.formats import setting
-from treefold.learning.metrics import merit_sign
+from treefold.learning.scores.metrics import score_sign
 from treefold.schemas.training import Candidate
 
 _SCORES = ("rank", "mean", "std", "train_mean")
@@ -60,7 +60,7 @@ def heat_map(
         {setting(each.params[name]): each.params[name] for each in best.values()}
         for name in (across, down)
     )
-    merits = [merit_sign(scoring) * (each.mean or 0) for each in best.values()]
+    merits = [score_sign(scoring) * (each.mean or 0) for each in best.values()]
     worst, span = min(merits), max(merits) - min(merits)
     cells = {
         place: (each, shade((merit - worst) / span if span else 0.5))

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from treefold.dashboard.formats import counted, number, percent
-from treefold.learning.metrics import merit_sign, plain_name
+from treefold.learning.algorithms.registry import ALGORITHMS
+from treefold.learning.scores.metrics import plain_name, score_sign
+from treefold.operations.jobs.kinds.registry import KINDS
 from treefold.schemas.jobs import Job
-from treefold.schemas.parameters import Algorithm
 
 
 class Term(NamedTuple):
@@ -14,14 +15,7 @@ class Term(NamedTuple):
     meaning: str
 
 
-ALGORITHMS: dict[Algorithm, Term] = {
-    "random_forest": Term("Random forest", "Many trees vote. Usually the most accurate."),
-    "cart": Term("Decision tree", "One CART tree. The easiest to read."),
-    "extra_trees": Term("Extra trees", "A forest with random cuts. Good on noisy data."),
-    "c45": Term("C4.5", "One tree that prunes itself. Classes only."),
-    "id3": Term("ID3", "One branch for each category. Classes only."),
-    "voting_forest": Term("Voting forest", "Each tree sees half of the rows and has one vote."),
-}
+ALGORITHM_TERMS = {name: Term(each.title, each.summary) for name, each in ALGORITHMS.items()}
 METRICS = {
     "accuracy": Term("Accuracy", "The share of rows that it gets right"),
     "balanced_accuracy": Term("Balanced accuracy", "The share it gets right, each class alike"),
@@ -50,12 +44,6 @@ COLUMN_TYPES = {
     "text": "Text",
 }
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-JOB_KINDS = {
-    "search": "Search",
-    "training": "Training",
-    "evaluation": "Evaluation",
-    "batch": "Batch prediction",
-}
 # These tell what was done. Any other warning casts doubt on a result, and stands out.
 REMARKS = {"columns_left_out", "constant_columns", "rows_without_target", "time_ordered"}
 
@@ -66,8 +54,8 @@ def metric(name: str) -> Term:
 
 
 def job_title(job: Job) -> str:
-    targets = job.plan.get("targets")
-    return JOB_KINDS[job.kind] + (f" for {', '.join(targets)}" if targets else "")
+    plan = job.training_plan
+    return KINDS[job.kind].title + (f" for {', '.join(plan.targets)}" if plan else "")
 
 
 def score_in(scores: Mapping[str, Any] | None, scoring: str) -> float | None:
@@ -87,7 +75,7 @@ def held_out_score(result: Mapping[str, Any]) -> float | None:
 def beats_baseline(result: Mapping[str, Any]) -> bool:
     scoring = result["scoring"]
     held, baseline = held_out_score(result), score_in(result["baseline"], scoring)
-    return held is None or baseline is None or (held - baseline) * merit_sign(scoring) > 0
+    return held is None or baseline is None or (held - baseline) * score_sign(scoring) > 0
 
 
 def verdict(result: Mapping[str, Any]) -> str:
@@ -111,4 +99,4 @@ def verdict(result: Mapping[str, Any]) -> str:
 
 def is_error(scoring: str) -> bool:
     """An error has no best value to draw it against, as a share has."""
-    return merit_sign(plain_name(scoring)) < 0
+    return score_sign(plain_name(scoring)) < 0

@@ -1,15 +1,22 @@
 """What every operation works with."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING
 
+from treefold.core.jit.threads import all_cores
+from treefold.operations.datasets.upload_reader import UploadReader
+from treefold.operations.models.cache import ModelCache
 from treefold.settings import Settings
 from treefold.store.artifacts import Artifacts, LocalArtifacts
 from treefold.store.database import Database
+from treefold.store.model_refs import look_up, refs_to
 from treefold.store.remote_artifacts import artifacts_at
 
-Part = TypeVar("Part")
+if TYPE_CHECKING:
+    from treefold.learning.model.model import Model
 
 
 class Context:
@@ -24,18 +31,27 @@ class Context:
             else LocalArtifacts(settings.data_dir / "artifacts")
         )
         self.job_listeners: list[Callable[[], None]] = []
-        self._parts: dict[Callable[[Context], Any], Any] = {}
-        self._making_part = threading.RLock()
+        self.model_cache = ModelCache(
+            settings.model_cache_bytes,
+            partial(look_up, self.database),
+            partial(refs_to, self.database),
+            partial(_read_model, self.artifacts),
+        )
+        self.upload_reader = UploadReader(settings)
+        self.report_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)  # By model.
 
-    def part(self, make: Callable[["Context"], Part]) -> Part:
-        """This process's one instance of something that keeps state, such as a cache."""
-        if make not in self._parts:
-            with self._making_part:
-                if make not in self._parts:
-                    self._parts[make] = make(self)
-        return self._parts[make]
+    @property
+    def n_threads(self) -> int:
+        """For one job or report."""
+        return self.settings.threads or all_cores()
 
     def jobs_changed(self) -> None:
         """Spare this process's workers and waiters their next poll. Other processes find out by it."""
         for listener in self.job_listeners:
             listener()
+
+
+def _read_model(artifacts: Artifacts, model_id: str) -> "Model":
+    from treefold.operations.models.files import read_model  # Not every command needs numba.
+
+    return read_model(artifacts, model_id)

@@ -43,10 +43,8 @@ class BatchResult(Response):
     model_id: str
     n_rows: int
     columns: list[str] = Field(description="Of the download.")
-    drift: list[FeatureDrift] | None = Field(
-        description="Greatest first. Null for a model that has no record of its training rows."
-    )
+    drift: list[FeatureDrift] = Field(description="Greatest first.")
 
 
-class DownloadOptions(Request):
+class BatchDownloadOptions(Request):
     format: BatchFormat = "csv"

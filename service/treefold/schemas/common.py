@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
@@ -10,6 +10,8 @@ from pydantic_core import PydanticCustomError
 from treefold.errors import InvalidInput, suggest
 
 Item = TypeVar("Item")
+TaskType = Literal["classification", "regression"]
+AlgorithmName = Literal["cart", "id3", "c45", "random_forest", "extra_trees", "voting_forest"]
 Label = bool | int | float | str
 # A name stands in URLs and file names, and `@` parts it from a version or an alias.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
@@ -39,6 +41,12 @@ class Notice(Response):
 
     code: str
     message: str
+
+
+class ColumnNotice(Notice):
+    """One about a column's values. Those from several pieces of a table are merged by `column`."""
+
+    column: str = Field(exclude=True)
 
 
 class Problem(Response):

@@ -1,6 +1,7 @@
 """Background jobs."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer
@@ -12,6 +13,7 @@ from treefold.schemas.training import Plan, TrainingResult
 
 JobKind = Literal["search", "training", "evaluation", "batch"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+TRAINING_KINDS = ("search", "training")
 LIVE_STATES = ("queued", "running")
 
 # Both stay plain mappings, as they were stored; the other types are there for the OpenAPI document.
@@ -51,6 +53,16 @@ class Job(Response):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+    @cached_property
+    def training_plan(self) -> Plan | None:
+        """`plan` with its types, if this is a search or a training."""
+        return Plan.model_validate(self.plan) if self.kind in TRAINING_KINDS else None
+
+    @cached_property
+    def training_result(self) -> TrainingResult | None:
+        is_trained = self.result is not None and self.kind in TRAINING_KINDS
+        return TrainingResult.model_validate(self.result) if is_trained else None
 
 
 class Waiting(Request):

@@ -1,12 +1,21 @@
 """Stored models and their predictions."""
 
 from datetime import datetime
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from treefold.schemas.common import Label, Notice, Paging, Request, Response
-from treefold.schemas.parameters import Algorithm, Task
+from treefold.schemas.common import (
+    AlgorithmName,
+    Label,
+    Notice,
+    Paging,
+    Request,
+    Response,
+    TaskType,
+)
+from treefold.schemas.training import Plan, TrainingResult
 
 
 class ModelSummary(Response):
@@ -14,8 +23,8 @@ class ModelSummary(Response):
     name: str
     version: int
     aliases: list[str]
-    algorithm: Algorithm
-    task: Task
+    algorithm: AlgorithmName
+    task: TaskType
     job_id: str
     dataset_id: str
     n_bytes: int
@@ -32,14 +41,22 @@ class ModelDetails(ModelSummary):
     data_sha256: str
     versions: dict[str, str]
 
+    @cached_property
+    def training_plan(self) -> Plan:
+        return Plan.model_validate(self.plan)
+
+    @cached_property
+    def training_result(self) -> TrainingResult:
+        return TrainingResult.model_validate(self.result)
+
 
 class ModelFilter(Paging):
     name: str | None = None
     alias: str | None = Field(None, description="Only models that this alias points to.")
     dataset_id: str | None = None
     job_id: str | None = None
-    algorithm: Algorithm | None = None
-    task: Task | None = None
+    algorithm: AlgorithmName | None = None
+    task: TaskType | None = None
 
 
 class Promotion(Request):
@@ -82,3 +99,10 @@ class Predictions(Response):
     predictions: list[Label | dict[str, Label]]
     probabilities: list[dict[str, float] | dict[str, dict[str, float]]] | None = None
     warnings: list[Notice]
+
+
+ExportFormat = Literal["joblib", "onnx"]
+
+
+class ModelDownloadOptions(Request):
+    format: ExportFormat = "joblib"

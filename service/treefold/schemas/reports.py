@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from treefold.schemas.common import Label, Notice, Request, Response
-from treefold.schemas.parameters import Algorithm, Task
+from treefold.schemas.common import AlgorithmName, Label, Notice, Request, Response, TaskType
 from treefold.schemas.training import (
     ClassScores,
     ConfusionMatrix,
@@ -112,8 +111,8 @@ class ParameterCurve(Response):
 
 class Report(Assessment):
     model_id: str
-    task: Task
-    algorithm: Algorithm
+    task: TaskType
+    algorithm: AlgorithmName
     scoring: Metric
     positive_class: Label | None
     threshold: float | None

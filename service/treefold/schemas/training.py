@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from treefold.schemas.common import Label, Name, Request, Response
-from treefold.schemas.parameters import Algorithm, Task
+from treefold.schemas.common import AlgorithmName, Label, Name, Request, Response, TaskType
 
 Metric = Literal[
     "accuracy",
@@ -107,13 +106,14 @@ class LearningRequest(Request):
     dataset_id: str
     target: str | Annotated[list[str], Field(min_length=1)]
     features: Annotated[list[str], Field(min_length=1)] | None = Field(
-        None, description="Default: all but identifiers, free text, constants and marker columns."
+        None,
+        description="Default: all but identifiers, free text, constants and columns with another role.",
     )
     exclude: list[str] = []
     categorical: list[str] = Field([], description="Number columns to treat as categories.")
     weight: str | None = Field(None, description="A column of row weights, to fit and to score.")
-    task: Task | None = None
-    algorithm: Algorithm | Annotated[list[Algorithm], Field(min_length=1)] = Field(
+    task: TaskType | None = None
+    algorithm: AlgorithmName | Annotated[list[AlgorithmName], Field(min_length=1)] = Field(
         "random_forest", description="A search compares a list of them on the same folds."
     )
     params: dict[str, Any] = {}
@@ -158,8 +158,8 @@ class Plan(Response):
     categorical: list[str]
     weight: str | None = None
     identifier: str | None = Field(None, description="A column that tells equal rows apart.")
-    task: Task
-    algorithm: Algorithm = Field(description="Of every candidate whose grid names no other.")
+    task: TaskType
+    algorithm: AlgorithmName = Field(description="Of every candidate whose grid names no other.")
     params: dict[str, Any]
     grid: Grid | list[Grid]
     max_candidates: int | None = None
@@ -178,6 +178,10 @@ class Plan(Response):
     @property
     def grids(self) -> list[Grid]:
         return self.grid if isinstance(self.grid, list) else [self.grid]
+
+    @property
+    def split_kinds(self) -> set[str | None]:
+        return {split.kind for split in (self.cv, self.holdout) if split}
 
 
 class Candidate(Response):
@@ -237,8 +241,8 @@ class Pruning(Response):
 
 
 class TrainingResult(Response):
-    task: Task
-    algorithm: Algorithm
+    task: TaskType
+    algorithm: AlgorithmName
     scoring: Metric
     positive_class: Label | None
     best_params: dict[str, Any] = Field(description="The winner's values from the grid.")
@@ -258,3 +262,14 @@ class TrainingResult(Response):
     confusion_matrix: ConfusionMatrix | None = Field(None, description="On the held-out rows.")
     per_class: list[ClassScores] | None = None
     per_target: dict[str, TargetScores] | None = Field(None, description="With several targets.")
+
+    @property
+    def held_out_part(self) -> Literal["holdout", "validation"] | None:
+        """Validation rows count as held out unless they pruned the tree."""
+        if self.n_rows["test"]:
+            return "holdout"
+        return "validation" if self.n_rows["validation"] and not self.pruned_on_validation else None
+
+    @property
+    def pruned_on_validation(self) -> bool:
+        return self.params.get("pruning") == "reduced_error"

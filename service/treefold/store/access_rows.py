@@ -30,7 +30,7 @@ class BrowserSessionRow(Row):
     expires_at: Mapped[datetime]
 
 
-class ReceiptRow(Row):
+class IdempotencyRow(Row):
     """What a request with an Idempotency-Key created."""
 
     __tablename__ = "receipts"

@@ -44,7 +44,7 @@ class Table:
 
 
 def as_floats(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Numbers, or timestamps as epoch seconds, with NaN for a gap. It may be a read-only view."""
+    """Numbers, or timestamps as epoch seconds, with NaN where missing. It may be a read-only view."""
     if pa.types.is_timestamp(values.type):
         micros = values.cast(pa.timestamp("us", values.type.tz), safe=False).cast(pa.int64())
         return as_floats(micros) / 1e6

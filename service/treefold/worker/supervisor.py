@@ -1,4 +1,4 @@
-"""Hands jobs to trainers, keeps their leases, and takes jobs back from processes that are gone."""
+"""Hands jobs to processes, keeps their leases, and takes jobs back from processes that are gone."""
 
 import logging
 import socket
@@ -15,14 +15,14 @@ from sqlalchemy.orm import Session
 from treefold.errors import Unavailable
 from treefold.operations.context import Context
 from treefold.store import queue
-from treefold.worker.crew import Crew
-from treefold.worker.sweeper import keep_sweeping
-from treefold.worker.trainer import Trainer
+from treefold.worker.cleanup import keep_cleaning_up
+from treefold.worker.job_process import JobProcess
+from treefold.worker.pool import JobPool
 
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
-# Renewing is also how a cancellation is noticed. A trainer that stops by itself within the grace
+# Renewing is also how a cancellation is noticed. A process that stops by itself within the grace
 # stays warm; together the two keep a cancelled job's CPU for well under 2 s.
 _RENEW_SECONDS = 0.4
 _GRACE_SECONDS = 0.6
@@ -30,17 +30,17 @@ _GRACE_SECONDS = 0.6
 
 class Supervisor(threading.Thread):
     def __init__(
-        self, context: Context, first: Trainer | None = None, only: set[str] | None = None
+        self, context: Context, first: JobProcess | None = None, only: set[str] | None = None
     ) -> None:
-        """`first` is a trainer that was started earlier, to import beside this process.
+        """`first` is a process that was started earlier, to import beside this process.
 
         Given `only`, a set of job ids that may still grow, it leaves the rest of the queue alone.
         """
         super().__init__(name="supervisor", daemon=True)
         self._context, self._settings = context, context.settings
         self._only = only
-        self._crew = Crew(context.settings, first)
-        self._crew.fill()
+        self._pool = JobPool(context.settings, first)
+        self._pool.fill()
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
         self._stopping = threading.Event()
@@ -61,8 +61,10 @@ class Supervisor(threading.Thread):
         self.join()
 
     def run(self) -> None:
-        sweeping = (self._context, self._stopping)
-        threading.Thread(target=keep_sweeping, args=sweeping, name="sweeper", daemon=True).start()
+        cleaning = (self._context, self._stopping)
+        threading.Thread(
+            target=keep_cleaning_up, args=cleaning, name="cleanup", daemon=True
+        ).start()
         while not self._stopping.is_set():
             try:
                 self._take_turn()
@@ -79,8 +81,8 @@ class Supervisor(threading.Thread):
 
     def _take_turn(self) -> None:
         was_rung = self._listen()
-        self._end_overdue_trainers()
-        self._crew.fill()
+        self._end_overdue_processes()
+        self._pool.fill()
         self._write_endings()
         self._hand_out_jobs(was_rung)
         if time.monotonic() >= self._renew_at:
@@ -91,18 +93,18 @@ class Supervisor(threading.Thread):
             )
 
     def _listen(self) -> bool:
-        trainers = list(self._crew.trainers)
-        ready = wait([self._bell, *(trainer.pipe for trainer in trainers)], _POLL_SECONDS)
-        for trainer in trainers:
-            if trainer.pipe not in ready:
+        processes = list(self._pool.processes)
+        ready = wait([self._bell, *(process.pipe for process in processes)], _POLL_SECONDS)
+        for process in processes:
+            if process.pipe not in ready:
                 continue
-            if trainer.receive():
-                if trainer.claim:
+            if process.receive():
+                if process.claim:
                     self._context.jobs_changed()
             else:
-                cause = f"the training process {self._crew.remove(trainer)}"
-                if trainer.claim:
-                    self._endings.append(partial(self._abandon, claim=trainer.claim, cause=cause))
+                cause = f"the job process {self._pool.remove(process)}"
+                if process.claim:
+                    self._endings.append(partial(self._abandon, claim=process.claim, cause=cause))
         return self._bell in ready and bool(self._bell.recv(4096))
 
     def _abandon(self, db: Session, claim: queue.Claim, cause: str) -> None:
@@ -110,15 +112,15 @@ class Supervisor(threading.Thread):
         about = {"job_id": claim.job_id, "attempt": claim.attempt}
         logger.warning("The job lost an attempt: %s", cause, extra=about)
 
-    def _end_overdue_trainers(self) -> None:
-        for trainer in list(self._crew.trainers):
-            if trainer.claim and trainer.seconds_busy > self._settings.job_seconds:
-                self._crew.remove(trainer)
-                self._endings.append(partial(self._time_out, claim=trainer.claim))
+    def _end_overdue_processes(self) -> None:
+        for process in list(self._pool.processes):
+            if process.claim and process.seconds_busy > self._settings.job_seconds:
+                self._pool.remove(process)
+                self._endings.append(partial(self._time_out, claim=process.claim))
             elif (
-                trainer.lost_lease_at and time.monotonic() > trainer.lost_lease_at + _GRACE_SECONDS
+                process.lost_lease_at and time.monotonic() > process.lost_lease_at + _GRACE_SECONDS
             ):
-                self._crew.remove(trainer)
+                self._pool.remove(process)
 
     def _time_out(self, db: Session, claim: queue.Claim) -> None:
         detail = (
@@ -141,7 +143,7 @@ class Supervisor(threading.Thread):
 
     def _hand_out_jobs(self, expects_work: bool) -> None:
         database = self._context.database
-        for trainer in [each for each in self._crew.trainers if each.is_free]:
+        for process in [each for each in self._pool.processes if each.is_free]:
             if not expects_work:  # Looking takes no lock, unlike claiming.
                 with database.read() as db:
                     if not queue.has_work(db):
@@ -153,17 +155,17 @@ class Supervisor(threading.Thread):
                 claim = next(filter(None, claims), None)
             if claim is None:
                 return
-            trainer.start(claim)
+            process.start(claim)
             expects_work = False
 
     def _renew_leases(self) -> None:
-        for trainer in self._crew.trainers:
-            if trainer.claim and not trainer.lost_lease_at:
+        for process in self._pool.processes:
+            if process.claim and not process.lost_lease_at:
                 try:
                     with self._context.database.begin(durable=False) as db:
-                        queue.renew(db, trainer.claim, self._settings.lease_seconds)
+                        queue.renew(db, process.claim, self._settings.lease_seconds)
                 except queue.LeaseLost:
-                    trainer.lost_lease_at = time.monotonic()
+                    process.lost_lease_at = time.monotonic()
 
     def _take_over_from_silent_workers(self) -> None:
         with self._context.database.read() as db:
@@ -176,10 +178,10 @@ class Supervisor(threading.Thread):
 
     def _shut_down(self) -> None:
         self._context.job_listeners.remove(self._ring)
-        for trainer in self._crew.trainers:
-            trainer.kill()
-            if trainer.claim:
-                self._endings.append(partial(queue.release, held=trainer.claim))
+        for process in self._pool.processes:
+            process.kill()
+            if process.claim:
+                self._endings.append(partial(queue.release, held=process.claim))
         try:
             self._write_endings()
         except Unavailable as error:

@@ -1,0 +1,50 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
+
+from treefold.api.dependencies import AppContext
+from treefold.operations.models import explanations
+from treefold.schemas.explanations import (
+    ExplanationRequest,
+    Explanations,
+    NodeSplits,
+    TreeFormat,
+    TreeOptions,
+    TreeView,
+)
+
+router = APIRouter(prefix="/v1/models", tags=["explanations"])
+
+_TEXT_TYPES: dict[TreeFormat, str] = {
+    "rules": "text/plain",
+    "dot": "text/vnd.graphviz",
+    "svg": "image/svg+xml",
+}
+
+
+@router.post("/{ref}/explain")
+def explain(ref: str, body: ExplanationRequest, context: AppContext) -> Explanations:
+    """Each feature's exact TreeSHAP contribution to each row's answer, and a single tree's path.
+
+    Takes up to 1,000 rows, and fewer for a very large or very wide model.
+    """
+    return explanations.explain(context, ref, body.rows)
+
+
+@router.get(
+    "/{ref}/tree",
+    response_model=TreeView,
+    responses={
+        200: {"content": {each: {"schema": {"type": "string"}} for each in _TEXT_TYPES.values()}}
+    },
+)
+def get_tree(ref: str, options: Annotated[TreeOptions, Query()], context: AppContext) -> Response:
+    """A tree, or one member of a forest, as JSON, rules, Graphviz DOT or an SVG picture."""
+    media_type = _TEXT_TYPES.get(options.format, "application/json")
+    return Response(explanations.render_tree(context, ref, options), media_type=media_type)
+
+
+@router.get("/{ref}/tree/nodes/{node}/splits")
+def get_node_splits(ref: str, node: Annotated[int, Path(ge=0)], context: AppContext) -> NodeSplits:
+    """Each feature's best split at a node of a single tree. Needs the dataset it was trained on."""
+    return explanations.get_node_splits(context, ref, node)

@@ -1,0 +1,203 @@
+"""Commands on stored models."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from treefold.cli.connection import check_file, connect, obtain_dataset, see_through
+from treefold.cli.options import (
+    AsJson,
+    File,
+    Limit,
+    ListsByDefault,
+    Model,
+    Place,
+    ReadingOptions,
+    grouped,
+    option,
+)
+from treefold.cli.output.reports import print_assessment, print_report
+from treefold.cli.output.terminal import (
+    figure,
+    harmless_lines,
+    print_facts,
+    print_json,
+    print_list,
+    say,
+    setting,
+    warn,
+)
+from treefold.errors import listed
+
+commands = typer.Typer(cls=ListsByDefault, help="List, inspect, promote and download models.")
+
+Alias = Annotated[str, typer.Option(help="The bare name means `current`.")]
+
+
+@commands.command("list")
+@grouped
+def list_all(
+    *,
+    name: Annotated[str | None, option("Only the versions of this name.")] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+    place: Place,
+) -> None:
+    """List models, newest first. The default."""
+    with connect(place) as client:
+        found = client.models(limit=limit, name=name)
+        lines = [
+            {"model": f"{each.name}@{each.version}", "aliases": ", ".join(each.aliases)}
+            | {"algorithm": each.algorithm, "task": each.task, "created": each.created_at}
+            for each in found
+        ]
+        print_list(found, lines, as_json, "There is no such model yet; `treefold train` makes one.")
+
+
+@commands.command()
+@grouped
+def show(model: Model, *, as_json: AsJson = False, place: Place) -> None:
+    """Show what a model is, and what made it."""
+    with connect(place) as client:
+        found = client.model(model)
+        if as_json:
+            return print_json(found)
+        params = [
+            f"{name}={setting(value)}" for name, value in found.training_result.params.items()
+        ]
+        print_facts(
+            {
+                "model": f"{found.name}@{found.version}",
+                "id": found.id,
+                "aliases": ", ".join(found.aliases),
+                "predicts": f"{listed(found.training_plan.targets)} ({found.task})",
+                "from": listed(found.training_plan.features),
+                "algorithm": found.algorithm,
+                "parameters": " ".join(params),
+                "bytes": found.n_bytes,
+                "dataset": found.dataset_id,
+                "job": found.job_id,
+                "created": found.created_at,
+            }
+        )
+        return warn(found.warnings)
+
+
+@commands.command()
+@grouped
+def report(model: Model, *, as_json: AsJson = False, place: Place) -> None:
+    """Show held-out scores and importances."""
+    with connect(place) as client:
+        found = client.report(model)
+        if as_json:
+            return print_json(found)
+        warn(found.warnings)
+        return print_report(found)
+
+
+@commands.command()
+@grouped
+def evaluate(
+    model: Model,
+    file: File,
+    *,
+    compare_to: Annotated[str | None, option("Another model.", metavar="MODEL")] = None,
+    as_json: AsJson = False,
+    reading: ReadingOptions,
+    place: Place,
+) -> None:
+    """Score a model on a labelled table."""
+    from treefold.schemas.reports import EvaluationResult
+
+    check_file(file)
+    with connect(place, runs_jobs=True) as client:
+        found = client.model(model)
+        dataset = obtain_dataset(client, file, reading)
+        job = see_through(client, client.evaluate(found, dataset, compare_to=compare_to))
+        warn([*dataset.warnings, *job.warnings])
+        if as_json:
+            return print_json(job)
+        result = EvaluationResult.model_validate(job.result)
+        say(f"{found.name}@{found.version} on {result.n_rows:,} rows", "bold")
+        print_assessment(result, result.scoring, {})
+        if other := result.comparison:
+            better = {None: "Neither", found.id: model}.get(other.better, compare_to)
+            theirs = other.metrics.get(result.scoring)
+            score = f"{result.scoring} {figure(theirs.value)}" if theirs else "no score"
+            say()
+            say(f"{compare_to} has {score}. {better} is clearly better.")
+        return None
+
+
+@commands.command()
+@grouped
+def tree(
+    model: Model,
+    *,
+    format: Annotated[Literal["rules", "dot", "svg"], typer.Option(help="What to draw.")] = "rules",
+    max_depth: Annotated[int | None, option("Levels to show.", metavar="N")] = None,
+    member: Annotated[int | None, option("Which of a forest's trees, from 0.", metavar="N")] = None,
+    as_json: AsJson = False,
+    place: Place,
+) -> None:
+    """Print a tree as rules, DOT or SVG."""
+    with connect(place) as client:
+        if as_json:
+            print_json(client.tree(model, max_depth=max_depth, member=member))
+        else:
+            drawn = client.draw(model, format, max_depth=max_depth, member=member)
+            typer.echo(harmless_lines(drawn.rstrip("\n")))
+
+
+@commands.command()
+@grouped
+def promote(
+    model: Model, *, alias: Alias = "current", as_json: AsJson = False, place: Place
+) -> None:
+    """Point an alias at a version."""
+    with connect(place) as client:
+        found = client.promote(model, alias)
+        told = f"{found.name}@{alias} is now version {found.version}."
+        print_json(found) if as_json else say(told)
+
+
+@commands.command()
+@grouped
+def unalias(name: str, *, alias: Alias = "current", as_json: AsJson = False, place: Place) -> None:
+    """Remove an alias. Its model stays."""
+    with connect(place) as client:
+        client.delete_alias(name, alias)
+        print_json({"deleted": f"{name}@{alias}"}) if as_json else say(f"Removed {name}@{alias}.")
+
+
+@commands.command()
+@grouped
+def download(
+    model: Model,
+    *,
+    output: Annotated[
+        Path | None, option("[default: NAME-VERSION.FORMAT]", "--output", "-o", metavar="PATH")
+    ] = None,
+    format: Annotated[
+        Literal["joblib", "onnx"] | None, option("[default: by the output's name, or joblib]")
+    ] = None,
+    as_json: AsJson = False,
+    place: Place,
+) -> None:
+    """Save a model as joblib or ONNX."""
+    format = format or ("onnx" if output and output.suffix == ".onnx" else "joblib")
+    with connect(place) as client:
+        found = client.model(model)
+        output = output or Path(Path(f"{found.name}-{found.version}.{format}").name)
+        client.download_model(found, output, format=format)
+        print_json({"id": found.id, "path": output}) if as_json else say(f"Wrote {output}.")
+
+
+@commands.command()
+@grouped
+def delete(model: Model, *, as_json: AsJson = False, place: Place) -> None:
+    """Delete a version that no alias points to."""
+    with connect(place) as client:
+        client.delete_model(model)
+        print_json({"deleted": model}) if as_json else say(f"Deleted {model}.")

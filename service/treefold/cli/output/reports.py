@@ -1,0 +1,122 @@
+"""Leaderboards and reports, as a terminal shows them."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from treefold.cli.output.terminal import figure, heading, print_table, say, setting
+
+if TYPE_CHECKING:
+    from treefold.schemas.jobs import Job
+    from treefold.schemas.reports import Assessment, Report, TargetDetails
+    from treefold.schemas.training import Candidate
+
+CANDIDATES_SHOWN = 5
+_FEATURES_SHOWN = 10
+_CLASSES_IN_A_MATRIX = 8
+_CLASSES_SHOWN = 30
+_BAR_WIDTH = 20
+
+
+def print_leaderboard(job: "Job", candidates: Sequence["Candidate"]) -> None:
+    plan = job.training_plan
+    if plan is None or not any(each.fold_scores for each in candidates):
+        return
+    scoring, n_scores = plan.scoring, len(candidates[0].fold_scores)
+    count = f"{len(candidates):,} of {plan.n_candidates:,} candidates"
+    heading(f"Leaderboard: {count}, by {scoring} over {n_scores} folds")
+    names = list(dict.fromkeys(name for each in candidates for name in each.params))
+    print_table(
+        ["rank", "mean", "std", "train", *names],
+        [
+            [each.rank, each.mean, each.std, each.train_mean]
+            + [setting(each.params[name]) if name in each.params else "" for name in names]
+            for each in candidates
+        ],
+    )
+
+
+def print_report(report: "Report") -> None:
+    if report.scored_on:
+        rows = "held-out" if report.scored_on == "holdout" else "validation"
+        positive = (
+            "" if report.positive_class is None else f", positive class {report.positive_class}"
+        )
+        heading(f"Report: {report.n_rows:,} {rows} rows{positive}")
+        print_assessment(report, report.scoring, report.train)
+    else:
+        heading("Report: no rows were held out")
+        score = figure(report.train.get(report.scoring))
+        say(f"On its own training rows, which flatter it, the model has {report.scoring} {score}")
+    for label, scores in (("Cross-validated", report.cv), ("Nested", report.nested)):
+        if scores and (label == "Nested" or not report.scored_on):
+            say(f"{label} {scores.metric}: {figure(scores.mean)}, std {figure(scores.std)}")
+    if report.threshold is not None:
+        say(f"Decision threshold: {figure(report.threshold)}")
+    _print_importances(report)
+
+
+def print_assessment(
+    assessment: "Assessment", scoring: str, train: Mapping[str, float | None]
+) -> None:
+    """The metric that ranked the candidates comes first. Averages that add little are left out."""
+    averages = ("_weighted", "_macro") if "f1" in assessment.metrics else "_weighted"
+    others = [name for name in assessment.metrics if not name.endswith(averages)]
+    metrics = {n: assessment.metrics[n] for n in (scoring, *others) if n in assessment.metrics}
+    print_table(
+        ["metric", "score", "95% interval", "baseline", "train"],
+        [
+            [
+                name,
+                each.value,
+                "" if each.low is None else f"{figure(each.low)} to {figure(each.high)}",
+                each.baseline,
+                train.get(name),
+            ]
+            for name, each in metrics.items()
+        ],
+    )
+    _print_classes(assessment)
+    for target, details in (assessment.per_target or {}).items():
+        heading(f"Target {target}")
+        print_table(["metric", "score"], details.metrics.items())
+        _print_classes(details)
+
+
+def _print_classes(details: "TargetDetails") -> None:
+    """Each class's scores and, for a few classes, its line of the confusion matrix."""
+    if not (details.per_class and details.confusion_matrix):
+        return
+    matrix = details.confusion_matrix
+    labels = matrix.labels if len(matrix.labels) <= _CLASSES_IN_A_MATRIX else []
+    counts = dict(zip(matrix.labels, matrix.counts, strict=True))
+    say()
+    print_table(
+        ["actual", "rows", "precision", "recall", "f1", *(f"as {label}" for label in labels)],
+        [
+            [str(each.label), each.support, each.precision, each.recall, each.f1]
+            + counts[each.label][: len(labels)]
+            for each in details.per_class[:_CLASSES_SHOWN]
+        ],
+    )
+    if (more := len(details.per_class) - _CLASSES_SHOWN) > 0:
+        say(f"and {more:,} more classes, which --json lists")
+
+
+def _print_importances(report: "Report") -> None:
+    shown = [each for each in report.importances[:_FEATURES_SHOWN] if each.impurity >= 0.0001]
+    noise = 1e-4 * max((abs(each.permutation or 0) for each in shown), default=0)
+    if shown:
+        heading(f"Importance: {len(shown)} of {len(report.importances):,} features")
+        print_table(
+            ["feature", "share", "", "loss if shuffled"],
+            [
+                [
+                    each.feature,
+                    each.impurity,
+                    "#" * round(_BAR_WIDTH * each.impurity / shown[0].impurity),
+                    each.permutation
+                    and (each.permutation if abs(each.permutation) > noise else 0.0),
+                ]
+                for each in shown
+            ],
+        )

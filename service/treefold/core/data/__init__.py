@@ -1,0 +1,1 @@
+"""What trees learn from: ranked columns, targets, samples and folds."""

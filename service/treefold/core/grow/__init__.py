@@ -1,0 +1,1 @@
+"""Grow one tree with exact splits."""

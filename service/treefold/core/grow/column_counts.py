@@ -1,0 +1,162 @@
+"""Count one column's rows at one node into entries in key order, by counting, sorting or look-up."""
+
+from typing import Any
+
+import numpy as np
+
+from treefold.core.data.ranks import RankedColumns
+from treefold.core.grow.scratch import CurrentNode, Scratch
+from treefold.core.grow.sort import sort_keys
+from treefold.core.jit.kernel import inlined, low_half, signed, unsigned
+from treefold.core.jit.simd_sort import add_item
+
+# Crossovers measured with the forest fits of benchmarks/.
+_CELLS_PER_ITEM = 2
+_ROWS_PER_KEY_FOR_TURNS = 12
+
+
+@inlined
+def _gather(ranks: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> tuple[int, int]:
+    low, high = low_half(0xFFFFFFFF), low_half(0)
+    for place in range(len(rows)):
+        key = low_half(ranks[rows[place]])
+        keys[place] = key
+        low, high = min(low, key), max(high, key)
+    return signed(low), signed(high)
+
+
+@inlined
+def gather_keys(
+    columns: RankedColumns, info: Any, rows: np.ndarray, keys: np.ndarray
+) -> tuple[int, int]:
+    """Copy the rows' ranks into `keys`, and give the lowest and the highest."""
+    start = unsigned(info.rank_start)
+    if info.rank_bytes == 1:
+        return _gather(columns.narrow[start:], rows, keys)
+    if info.rank_bytes == 2:
+        return _gather(columns.medium[start:], rows, keys)
+    return _gather(columns.wide[start:], rows, keys)
+
+
+@inlined
+def put_missing_next(keys: np.ndarray, missing_rank: int) -> int:
+    """Give missing values the key just above the known ones, to keep the range of keys short."""
+    above = low_half(0)
+    for place in range(len(keys)):
+        above = max(above, low_half(keys[place] + 1 if keys[place] != missing_rank else 0))
+    for place in range(len(keys)):
+        keys[place] = min(keys[place], above)
+    return signed(above)
+
+
+@inlined
+def count_column(
+    scratch: Scratch, node: CurrentNode, low: int, high: int, count_rows: bool, by_row: bool
+) -> int:
+    """Fill `scratch.entries` from `scratch.keys`, which lie in [low, high]; give their number.
+
+    With `by_row`, a row's item for the first target stands for its whole line of `scratch.row_amounts`.
+    """
+    n_keys = high - low + 1
+    n_cells = n_keys * node.width
+    n_items = node.n_rows * node.n_outputs
+    if not by_row and n_cells <= min(
+        _CELLS_PER_ITEM * n_items, len(scratch.items) - scratch.first_cell
+    ):
+        return _count(scratch, node, low, n_keys, count_rows)
+    sort_keys(scratch, node.n_rows, low, n_keys)
+    if by_row or node.n_outputs == 1:
+        return node.n_rows
+    _repeat_for_outputs(scratch.entries, node.n_rows, node.n_outputs)
+    return n_items
+
+
+@inlined
+def _count(scratch: Scratch, node: CurrentNode, low: int, n_keys: int, count_rows: bool) -> int:
+    items, item_slot, item_rows, keys = (
+        scratch.items,
+        scratch.item_slot,
+        scratch.item_rows,
+        scratch.keys,
+    )
+    width, first = node.width, scratch.first_cell
+    cells = items[unsigned(first) :]
+    # Adding to one cell again and again waits on the last sum, so long runs take turns among copies.
+    takes_turns = (
+        width == 1 and node.n_rows >= _ROWS_PER_KEY_FOR_TURNS * n_keys and 4 * n_keys <= len(cells)
+    )
+    for cell in range(n_keys * (4 if takes_turns else width)):
+        cells[cell].weight = cells[cell].amount = 0.0
+    origin = first - low * width
+    if takes_turns:
+        for place in range(node.n_rows):
+            add_item(items, origin + keys[place] + (place & 3) * n_keys, place)
+        for cell in range(n_keys):
+            for copy in range(1, 4):
+                add_item(cells, cell, cell + copy * n_keys)
+    elif width == 1:
+        for place in range(node.n_rows):
+            add_item(items, origin + keys[place], place)
+    else:
+        for output in range(node.n_outputs):
+            for place in range(node.n_rows):
+                item = output * node.n_rows + place
+                add_item(items, origin + keys[place] * width + item_slot[unsigned(item)], item)
+    if count_rows:
+        item_rows[first : first + n_keys * width] = 0
+        for place in range(node.n_rows):
+            slot = item_slot[place] if width > 1 else 0
+            item_rows[unsigned(origin + keys[place] * width + slot)] += 1
+    size = 0
+    if width == 1:
+        for key in range(n_keys):
+            scratch.entries[unsigned(size)] = (low + key) << 32 | (first + key)
+            size += cells[key].weight > 0
+        return size
+    for key in range(n_keys):
+        for slot in range(width):
+            cell = first + key * width + slot
+            item_slot[unsigned(cell)] = slot
+            scratch.entries[unsigned(size)] = (low + key) << 32 | cell
+            size += items[unsigned(cell)].weight > 0
+    return size
+
+
+@inlined
+def _repeat_for_outputs(entries: np.ndarray, n_rows: int, n_outputs: int) -> None:
+    for position in range(n_rows - 1, -1, -1):
+        entry = entries[position]
+        for output in range(n_outputs):
+            entries[position * n_outputs + output] = entry + output * n_rows
+
+
+@inlined
+def count_sparse_column(
+    listing: np.ndarray, scratch: Scratch, node: CurrentNode, rows: np.ndarray
+) -> int:
+    """Count a mostly constant column from its few other rows; 0 if the node has none of them.
+
+    The node must have one target, and more rows than are listed, so that rank 0 is present.
+    """
+    items, entries, first = scratch.items, scratch.entries, scratch.first_cell
+    size = node.width
+    for position in range(len(listing)):
+        row = low_half(listing[position])
+        place = min(scratch.place_of_row[row], node.n_rows - 1)
+        entries[unsigned(size)] = listing[position] - row + place
+        size += rows[unsigned(place)] == row
+    if size == node.width:
+        return 0
+    for slot in range(node.width):
+        entries[slot] = first + slot
+        items[first + slot].amount = scratch.totals[slot]
+        items[first + slot].weight = node.weight if node.width == 1 else scratch.totals[slot]
+        scratch.item_slot[first + slot] = slot
+        scratch.item_rows[first + slot] = 0
+    scratch.item_rows[first] = node.n_rows - (size - node.width)
+    for position in range(node.width, size):
+        item = low_half(entries[unsigned(position)])
+        rest = items[unsigned(first + (scratch.item_slot[item] if node.width > 1 else 0))]
+        rest.weight -= items[item].weight
+        rest.amount -= items[item].amount
+    return size

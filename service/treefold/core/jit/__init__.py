@@ -1,0 +1,1 @@
+"""Numba's set-up, and what kernels need beyond it."""

@@ -1,0 +1,57 @@
+"""How kernels are compiled and where their machine code is cached."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CACHE_ROOT = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("treefold") / "kernels")
+_SOURCE_ROOT = Path(__file__).parents[3]
+_CORE_IMPORT = re.compile(r"^from (treefold\.core[\w.]*) import", re.MULTILINE)
+
+# Indexing with an unsigned number spares numba's check for negative indices.
+unsigned: Any = np.uint64
+signed: Any = np.int64
+low_half: Any = np.uint32
+_njit: Any = numba.njit
+
+# Without numba's runtime a kernel cannot allocate, and passing arrays costs no reference counting.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Numba watches only a kernel's own file, so the key also covers what that file imports."""
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    if path.is_dir():
+        parts = [_source_digest(f"{module}.{each.stem}") for each in sorted(path.glob("*.py"))]
+    else:
+        source = path.with_suffix(".py").read_text("utf-8")
+        parts = [source, *map(_source_digest, _CORE_IMPORT.findall(source))]
+    return sha256("".join(parts).encode()).hexdigest()[:16]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. Its caller allocates all the memory."""
+    config: Any = numba.config
+    usual = config.CACHE_DIR
+    config.CACHE_DIR = str(CACHE_ROOT / _source_digest(function.__module__))
+    try:
+        return cast(Function, _njit(cache=True, **_OPTIONS)(function))
+    finally:
+        config.CACHE_DIR = usual
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function that only kernels call, as a part of each caller."""
+    decorate = _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, decorate(function))

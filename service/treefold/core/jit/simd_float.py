@@ -1,0 +1,114 @@
+"""Eight floats that a kernel holds in vector registers. In plain Python they are an array.
+
+`+`, `-`, `*` and `/` work between two Vec8s, place by place.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+
+WIDTH = 8
+_numba: Any = extending
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_PLACES = ir.VectorType(ir.IntType(32), WIDTH)
+
+
+def load(table: np.ndarray, line: int) -> Any:
+    """A line of a C-ordered table that is WIDTH wide."""
+    return table[line].copy()
+
+
+def store(table: np.ndarray, line: int, vec8: Any) -> None:
+    table[line] = vec8
+
+
+def repeat(number: float) -> Any:
+    return np.full(WIDTH, number)
+
+
+def total(vec8: Any) -> float:
+    return float(vec8.sum())
+
+
+class _Vec8(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Vec8")
+
+
+_VEC8 = _Vec8()
+
+
+@_numba.register_model(_Vec8)
+class _InRegisters(_numba.models.PrimitiveModel):
+    def __init__(self, manager: Any, vec8: Any) -> None:
+        super().__init__(manager, vec8, _VECTOR)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
+
+
+@_numba.intrinsic
+def _load(typing: Any, table: Any, line: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8)
+
+    return _VEC8(table, types.int64), generate
+
+
+@_numba.intrinsic
+def _store(typing: Any, table: Any, line: Any, vec8: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        return context.get_dummy_value()
+
+    return types.void(table, types.int64, _VEC8), generate
+
+
+@_numba.intrinsic
+def _repeat(typing: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, _PLACES([0] * WIDTH))
+
+    return _VEC8(types.float64), generate
+
+
+@_numba.intrinsic
+def _total(typing: Any, vec8: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        for distance in (4, 2, 1):
+            partners = _PLACES([place ^ distance for place in range(WIDTH)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float64(_VEC8), generate
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    @_numba.type_callable(function)
+    def result_type(context: Any) -> Any:
+        return lambda left, right: _VEC8 if left == right == _VEC8 else None
+
+    @_numba.lower_builtin(function, _Vec8, _Vec8)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*arguments)
+
+
+def _compile_as(function: Any, body: Any) -> None:
+    _numba.overload(function, {"forceinline": True, "_nrt": False}, strict=False)(lambda *_: body)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+_compile_as(load, lambda table, line: _load(table, line))
+_compile_as(store, lambda table, line, vec8: _store(table, line, vec8))
+_compile_as(repeat, lambda number: _repeat(number))
+_compile_as(total, lambda vec8: _total(vec8))

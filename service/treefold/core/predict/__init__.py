@@ -1,0 +1,1 @@
+"""Predictions and SHAP values from finished trees."""

@@ -1,0 +1,71 @@
+"""The one shape of every model: `link(base + scale x the sum of its trees' leaves)`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from treefold.core.predict.predictor import Predictor
+from treefold.core.tree.node_table import NodeTable
+
+Link = Literal["identity", "softmax", "exp"]
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """The defaults are those of a forest. A single tree is a forest of one."""
+
+    trees: NodeTable
+    is_average: bool = True  # The scale is 1 / trees, or else 1.
+    base: np.ndarray | None = None  # float64 (n_slots,)
+    link: Link = "identity"
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.trees)
+
+    @property
+    def divisor(self) -> int:
+        """1 / scale. Dividing by it keeps a unanimous vote at exactly 1."""
+        return self.trees.n_trees if self.is_average else 1
+
+    def predict(self, matrix: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """Class probabilities or numbers (n_rows, n_slots).
+
+        `matrix` holds finite numbers, the codes of known categories, and NaN for what is missing.
+        """
+        return self.predictor.predict(matrix, self.finish, n_threads)
+
+    def finish(self, sums: np.ndarray) -> np.ndarray:
+        """Turn sums of leaves into predictions, in place."""
+        sums /= self.divisor
+        if self.base is not None:
+            sums += self.base
+        if self.link == "softmax":
+            sums -= sums.max(axis=1, keepdims=True)
+        if self.link != "identity":
+            np.exp(sums, out=sums)
+        if self.link == "softmax":
+            sums /= sums.sum(axis=1, keepdims=True)
+        return sums
+
+    def approximation(self, n_trees: int) -> "Ensemble":
+        """A cheaper stand-in. An average's first trees are one; a sum needs all of its trees."""
+        is_smaller = self.is_average and n_trees < self.trees.n_trees
+        return replace(self, trees=self.trees.prefix(n_trees)) if is_smaller else self
+
+    def to_plain(self) -> dict[str, Any]:
+        """These names are a stored format."""
+        return {name: getattr(self.trees, name) for name in _STORED}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Ensemble":
+        return cls(NodeTable(**{name: plain[name] for name in _STORED}))
+
+
+_STORED = (
+    *("roots", "nodes", "weight", "impurity", "value_start", "slots", "values", "decreases"),
+    *("depths", "slot_start", "is_category", "hard_voting"),
+)

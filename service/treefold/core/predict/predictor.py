@@ -1,0 +1,104 @@
+"""Sum the leaves that rows reach, in blocks and by the quickest walk for the batch's size."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from treefold.core.jit.threads import blocks, ordered_map
+from treefold.core.predict.rank_coded import Coding, code_nodes, code_rows
+from treefold.core.predict.sum_leaves import (
+    WalkedTrees,
+    add_leaf_values,
+    sum_leaves,
+    sum_shared_leaves,
+)
+from treefold.core.predict.walk import (
+    LANES,
+    WalkInputs,
+    find_leaves,
+    new_lanes,
+    new_shared_walk,
+    walk_inputs,
+)
+from treefold.core.tree.node_table import NodeTable
+from treefold.core.tree.nodes import SUBSET
+
+_BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
+
+_WALKS_PER_CODED_NODE = 6
+
+
+class Predictor:
+    def __init__(self, trees: NodeTable) -> None:
+        self._trees = trees
+        self._n_walks = 0
+
+    def leaves(self, tree: int, inputs: WalkInputs, rows: np.ndarray) -> np.ndarray:
+        trees = self._trees
+        return find_leaves(trees.nodes, int(trees.roots[tree]), trees.max_node_kind, inputs, rows)
+
+    def add_values(self, leaves: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
+        add_leaf_values(self._trees.leaf_values, leaves, rows.astype(np.uint32, copy=False), sums)
+
+    def predict(
+        self, matrix: np.ndarray, finish: Callable[[np.ndarray], object], n_threads: int
+    ) -> np.ndarray:
+        """`finish` turns a block's sums into predictions, in place, while they are in the cache."""
+        if matrix.shape[1] != (n_columns := len(self._trees.is_category)):
+            raise ValueError(f"Expected {n_columns} columns, not {matrix.shape[1]}.")
+        sums = np.zeros((len(matrix), self._trees.n_slots))
+        if len(matrix) == 1:
+            finish(self._sum_block(matrix, sums, None))
+            return sums
+        coding = self._coding if self._is_worth_coding(len(matrix)) else None
+
+        def predict_block(rows: range) -> None:
+            some = slice(rows.start, rows.stop)
+            finish(self._sum_block(matrix[some], sums[some], coding))
+
+        row_bytes = matrix.shape[1] * (4 if coding else matrix.itemsize)
+        size = self._block_size(len(matrix), row_bytes, n_threads)
+        for _ in ordered_map(predict_block, blocks(len(matrix), size), n_threads):
+            pass
+        return sums
+
+    @cached_property
+    def _coding(self) -> Coding | None:
+        return code_nodes(self._trees.nodes, len(self._trees.is_category))
+
+    def _is_worth_coding(self, n_rows: int) -> bool:
+        """True once the rows so far would have paid for converting thresholds to ranks.
+
+        Converting one input value costs about as much as it saves in one tree.
+        """
+        trees = self._trees
+        if (
+            n_rows < LANES
+            or trees.n_trees <= len(trees.is_category)
+            or trees.max_node_kind > SUBSET
+        ):
+            return False
+        self._n_walks += n_rows * trees.n_trees
+        return self._n_walks >= _WALKS_PER_CODED_NODE * len(trees.nodes)
+
+    def _block_size(self, n_rows: int, row_bytes: int, n_threads: int) -> int:
+        """Each block fetches every tree anew, so large trees want large blocks, up to the cache."""
+        n_bytes = _BLOCK_BYTES_PER_NODE * len(self._trees.nodes) // self._trees.n_trees
+        largest = max(min(max(n_bytes, 1 << 18), _MAX_BLOCK_BYTES) // row_bytes, 64)
+        n_blocks = n_threads * math.ceil(n_rows / largest / n_threads)
+        return max(math.ceil(n_rows / max(n_blocks, 1)), 64)
+
+    def _sum_block(self, matrix: np.ndarray, sums: np.ndarray, coding: Coding | None) -> np.ndarray:
+        trees = self._trees
+        if trees.shares_rows:
+            matrix = np.require(matrix, np.float64, ["C", "W"])
+            shared = new_shared_walk(len(trees.nodes))
+            sum_shared_leaves(trees.nodes, trees.weight, trees.leaf_values, matrix, shared, sums)
+            return sums
+        nodes, kind = (coding.steps, None) if coding else (trees.nodes, trees.max_node_kind)
+        inputs = code_rows(coding, matrix) if coding else walk_inputs(matrix)
+        walked = WalkedTrees(trees.roots, nodes, trees.leaf_values)
+        sum_leaves(walked, kind, inputs, new_lanes(), np.empty(LANES, np.uint32), sums)
+        return sums

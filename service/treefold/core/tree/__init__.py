@@ -1,0 +1,1 @@
+"""The node table that every algorithm fills."""

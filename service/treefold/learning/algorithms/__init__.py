@@ -1,0 +1,1 @@
+"""The algorithms. `base.py` says what one must provide, and `registry.py` lists them."""

@@ -1,0 +1,1 @@
+"""What single trees and forests share: both grow by exact splits."""

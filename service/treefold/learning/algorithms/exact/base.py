@@ -1,0 +1,61 @@
+"""The work that single trees and forests do alike."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from treefold.core.jit.threads import blocks
+from treefold.core.predict.ensemble import Ensemble
+from treefold.learning.algorithms.base import FoldScoring, TableSize
+from treefold.learning.algorithms.exact.fit import Growth, fit_first_trees, fit_trees
+from treefold.learning.algorithms.exact.learner import ExactTrees
+from treefold.learning.algorithms.exact.memory import estimate_forest_bytes
+from treefold.learning.algorithms.exact.shared_growth import score_shared_growth
+from treefold.learning.algorithms.training_data import TrainingData
+
+# Tables are measured in rows times features. Columns beyond the first hundred add little work.
+WIDE_TABLE_FEATURES, LARGE_TABLE_CELLS = 100, 3_000_000
+# A block of trees is about this many cells of work: enough to be worth a checkpoint.
+_CELLS_PER_BLOCK = 10_000_000
+
+
+def table_cells(n_rows: int, n_features: int) -> int:
+    return n_rows * min(n_features, WIDE_TABLE_FEATURES)
+
+
+def usual_leaf_sizes(n_cells: int) -> list[int]:
+    return [1, 5, 20] if n_cells < LARGE_TABLE_CELLS else [5, 20]
+
+
+class ExactAlgorithm(ExactTrees):
+    @classmethod
+    def estimate_model_bytes(cls, values: Callable[[str], list[Any]], size: TableSize) -> float:
+        return estimate_forest_bytes(values, size)
+
+    def fit(
+        self,
+        data: TrainingData,
+        rows: np.ndarray,
+        seed: int,
+        n_threads: int,
+        trees: range | None = None,
+    ) -> Ensemble:
+        return fit_trees(self, Growth(data, rows, seed, n_threads), trees or range(self.n_trees))
+
+    def tree_blocks(self, n_rows: int, n_features: int) -> list[range]:
+        drawn = self.parameters.max_samples
+        n_cells = (drawn if isinstance(drawn, int) else n_rows) * min(n_features, 30)
+        return blocks(self.n_trees, max(2, _CELLS_PER_BLOCK // n_cells))
+
+    @classmethod
+    def score_fold(cls, learners: Sequence[Self], scoring: FoldScoring) -> np.ndarray:
+        return score_shared_growth(learners, scoring)
+
+    @classmethod
+    def count_leaves(
+        cls, learners: Sequence[Self], data: TrainingData, rows: np.ndarray, seed: int
+    ) -> list[int]:
+        """A forest is judged by its first tree."""
+        firsts = zip(fit_first_trees(data, learners, rows, seed), learners, strict=True)
+        return [first.trees.n_leaves * learner.n_trees for first, learner in firsts]

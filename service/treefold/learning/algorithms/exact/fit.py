@@ -1,0 +1,80 @@
+"""Grow a learner's trees on all cores."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from treefold.core.grow.grower import Grower
+from treefold.core.jit.random import tree_seed
+from treefold.core.jit.threads import ordered_map
+from treefold.core.predict.ensemble import Ensemble
+from treefold.core.prune.limits import loosest_params
+from treefold.core.tree.nodes import Tree, copy_tree
+from treefold.core.tree.pack import join
+from treefold.learning.algorithms.exact.learner import ExactTrees, limits_of
+from treefold.learning.algorithms.exact.prune import Pruner
+from treefold.learning.algorithms.training_data import TrainingData
+
+Result = TypeVar("Result")
+
+# Small trees go to a thread in batches of about this many rows, to make the hand-over worthwhile.
+_ROWS_PER_BATCH = 10_000
+_MAX_BATCH = 16
+
+
+class Growth(NamedTuple):
+    """What trees are grown on."""
+
+    data: TrainingData
+    rows: np.ndarray
+    seed: int
+    n_threads: int = 1
+
+
+def grow_trees(
+    learner: ExactTrees,
+    growth: Growth,
+    limits: np.ndarray,
+    trees: range,
+    digest: Callable[[Tree], Result],
+) -> Iterator[Result]:
+    """Grow each tree far enough for all `limits`, and yield what `digest` makes of it, in order.
+
+    `digest` must copy what it keeps: the next tree overwrites the one that it was given.
+    """
+    data, rows, seed, n_threads = growth
+    growth_params = loosest_params(learner.growth_params(len(rows), len(data.is_category)), limits)
+    population = learner.population(data, rows)
+    growers: dict[int, Grower] = {}
+
+    def grow_batch(batch: range) -> list[Result]:
+        thread = threading.get_ident()
+        if thread not in growers:
+            growers[thread] = Grower(data.columns, data.targets, growth_params, population)
+        return [digest(growers[thread].grow(tree_seed(seed, tree))) for tree in batch]
+
+    size = max(1, min(_ROWS_PER_BATCH // population.n_draws, _MAX_BATCH, len(trees) // n_threads))
+    batches = [trees[start : start + size] for start in range(0, len(trees), size)]
+    for results in ordered_map(grow_batch, batches, n_threads):
+        yield from results
+
+
+def fit_trees(learner: ExactTrees, growth: Growth, trees: range) -> Ensemble:
+    """A tree depends only on the seed and its number."""
+    pruner = Pruner(growth.data, learner, growth.rows, growth.seed)
+    limits, finish = limits_of([learner], len(pruner.rows)), partial(pruner.finish, learner=learner)
+    parts = grow_trees(learner, growth._replace(rows=pruner.rows), limits, trees, finish)
+    return Ensemble(join(parts, len(trees)))
+
+
+def fit_first_trees(
+    data: TrainingData, learners: Sequence[ExactTrees], rows: np.ndarray, seed: int
+) -> Iterator[Ensemble]:
+    """Each learner's first tree, finished from one growth. The learners share a growth key."""
+    pruner = Pruner(data, learners[0], rows, seed)
+    limits = limits_of(learners, len(pruner.rows))
+    [tree] = grow_trees(learners[0], Growth(data, pruner.rows, seed), limits, range(1), copy_tree)
+    return (Ensemble(pruner.finish(tree, learner)) for learner in learners)

@@ -1,0 +1,52 @@
+"""From a grown tree to a finished one: truncate it, prune it and pack it."""
+
+import numpy as np
+
+from treefold.core.data.folds import hold_out
+from treefold.core.prune.limits import truncate
+from treefold.core.prune.pessimistic import Pessimism, prune_pessimistically
+from treefold.core.prune.reduced_error import ValidationRows, prune_on_validation
+from treefold.core.tree.node_table import NodeTable
+from treefold.core.tree.nodes import Tree
+from treefold.core.tree.pack import pack
+from treefold.learning.algorithms.exact.learner import ExactTrees, limits_of
+from treefold.learning.algorithms.training_data import TrainingData
+
+
+class Pruner:
+    """Serves every learner with one growth key. Trees must be grown on its `rows`."""
+
+    def __init__(
+        self, data: TrainingData, learner: ExactTrees, rows: np.ndarray, seed: int
+    ) -> None:
+        self._data, self.rows = data, rows
+        self._validation: ValidationRows | None = None
+        if learner.parameters.pruning != "reduced_error":
+            return
+        given = data.validation
+        rows = rows[data.weights[rows] > 0]
+        if given is None and len(rows) > 1:
+            targets = data.targets
+            classes = None if targets.is_regression else targets.classes()[rows]
+            parts = hold_out(len(rows), learner.parameters.validation_fraction, seed, classes)
+            self.rows, aside = rows[parts.train], rows[parts.test]
+            given = ValidationRows(data.matrix[aside], targets.take(aside), data.weights[aside])
+        if given is not None:
+            self._validation = given._replace(weights=learner.weigh(data, self.rows, given))
+
+    def finish(self, grown: Tree, learner: ExactTrees) -> NodeTable:
+        tree, data, parameters = grown, self._data, learner.parameters
+        [leaf_map] = truncate(tree, limits_of([learner], len(self.rows)))
+        if parameters.pruning == "error_based" and not learner.skips_pruning:
+            sample = learner.population(data, self.rows)
+            pessimism = Pessimism.of(parameters.confidence, parameters.subtree_raising)
+            tree = prune_pessimistically(
+                tree, leaf_map, data.columns, data.targets, sample, pessimism
+            )
+        elif self._validation is not None and not learner.skips_pruning:
+            tree = prune_on_validation(tree, leaf_map, self._validation)
+        if (
+            tree is not grown
+        ):  # The leaf map has been applied, and raising may have moved its nodes.
+            leaf_map = np.arange(len(tree.nodes), dtype=np.uint32)
+        return pack(tree, leaf_map, data.targets.slot_start, data.is_category, learner.hard_voting)

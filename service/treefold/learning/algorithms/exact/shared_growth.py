@@ -1,0 +1,139 @@
+"""Grow once, score many: one fold's scores for learners that share their trees."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from treefold.core.data.folds import shuffled
+from treefold.core.grow.params import GAIN_RATIO_SPLITS
+from treefold.core.jit.threads import blocks
+from treefold.core.predict.sum_leaves import add_truncated_values
+from treefold.core.predict.walk import find_leaves
+from treefold.core.prune.limits import truncate
+from treefold.core.tree.hard_votes import to_hard_votes
+from treefold.core.tree.nodes import Tree, copy_tree
+from treefold.learning.algorithms.base import FoldScoring
+from treefold.learning.algorithms.exact.fit import Growth, fit_first_trees, grow_trees
+from treefold.learning.algorithms.exact.learner import ExactTrees, limits_of
+from treefold.learning.scores.metrics import GroundTruth, score
+
+FOREST_TRAINING_SAMPLE = 2_000
+# Votes held at once. A forest with more limits than fit is grown again for the rest.
+_MAX_FOREST_CELLS = 1 << 25
+_MAX_TREE_CELLS = 1 << 20
+
+
+class Located(NamedTuple):
+    """A grown tree, and the leaf that each scored row reaches in it."""
+
+    tree: Tree
+    leaves: np.ndarray
+
+
+def score_shared_growth(learners: Sequence[ExactTrees], scoring: FoldScoring) -> np.ndarray:
+    """Each learner's score on the fold's test rows and on its training rows: (n_learners, 2)."""
+    data, fold, truth, metric, seed, n_threads = scoring
+    data, first = data.known_from(fold.train), learners[0]
+    seen = fold.train
+    if not first.is_single_tree:
+        seen = np.sort(seen[shuffled(len(seen), seed)[:FOREST_TRAINING_SAMPLE]])
+    scored = np.concatenate([fold.test, seen]).astype(np.uint32)
+    sides = [truth.take(fold.test), truth.take(seen)]
+    if first.parameters.pruning or first.splitter == GAIN_RATIO_SPLITS:
+        # These are no mere truncations, or rows reach several leaves: finish each candidate's tree.
+        matrix = data.matrix[scored]
+        predictions = (
+            tree.predict(matrix) for tree in fit_first_trees(data, learners, fold.train, seed)
+        )
+        return np.concatenate([_score_sides(each[None], sides, metric) for each in predictions])
+    inputs = data.inputs
+
+    def locate(tree: Tree) -> Located:
+        leaves = find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), inputs, scored)
+        kept = copy_tree(tree)
+        if first.hard_voting:
+            starts, stops = (tree.stats[name].copy() for name in ("value_start", "value_stop"))
+            to_hard_votes(
+                starts, stops, tree.slots, tree.values, data.targets.slot_start, kept.values
+            )
+        return Located(kept, leaves)
+
+    def grow(limits: np.ndarray, n_trees: int) -> Iterable[Located]:
+        return grow_trees(
+            first, Growth(data, fold.train, seed, n_threads), limits, range(n_trees), locate
+        )
+
+    limits = limits_of(learners, len(fold.train))
+    if first.is_single_tree:
+        [located] = grow(limits, 1)
+        return np.concatenate(list(_score_tree(located, limits, sides, metric)))
+    distinct_limits, line_of = np.unique(limits, return_inverse=True)
+    sizes, scores = (
+        np.array([learner.n_trees for learner in learners]),
+        np.empty((len(learners), 2)),
+    )
+    at_once = max(1, _MAX_FOREST_CELLS // (len(scored) * data.targets.n_slots))
+    for start in range(0, len(distinct_limits), at_once):
+        some, in_block = (
+            distinct_limits[start : start + at_once],
+            line_of // at_once == start // at_once,
+        )
+        wanted = set(sizes[in_block].tolist())
+        for n_trees, lines in _score_prefixes(grow(some, max(wanted)), some, wanted, sides, metric):
+            reached = in_block & (sizes == n_trees)
+            scores[reached] = lines[line_of[reached] - start]
+    return scores
+
+
+def _score_sides(predictions: np.ndarray, sides: Sequence[GroundTruth], metric: str) -> np.ndarray:
+    parts = np.split(predictions, [len(sides[0].weights)], axis=1)
+    return np.column_stack([score(metric, *pair) for pair in zip(parts, sides, strict=True)])
+
+
+def _score_prefixes(
+    trees: Iterable[Located],
+    limits: np.ndarray,
+    sizes: set[int],
+    sides: Sequence[GroundTruth],
+    metric: str,
+) -> Iterable[tuple[int, np.ndarray]]:
+    totals = np.zeros(
+        (len(limits), sum(len(side.weights) for side in sides), sides[0].targets.n_slots)
+    )
+    for n_trees, (tree, leaves) in enumerate(trees, start=1):
+        add_truncated_values(tree, truncate(tree, limits), leaves, totals)
+        if n_trees in sizes:
+            yield n_trees, _score_sides(totals / n_trees, sides, metric)
+
+
+def _score_tree(
+    located: Located, limits: np.ndarray, sides: Sequence[GroundTruth], metric: str
+) -> Iterable[np.ndarray]:
+    tree, n_slots = located.tree, sides[0].targets.n_slots
+    parts = np.split(located.leaves, [len(sides[0].weights)])
+    merged = [_merge_alike(leaves, side) for leaves, side in zip(parts, sides, strict=True)]
+    leaves = np.concatenate([leaves for leaves, _ in merged])
+    sides = [side for _, side in merged]
+    at_once = max(1, _MAX_TREE_CELLS // max(len(leaves) * n_slots, len(tree.nodes)))
+    for block in blocks(len(limits), at_once):
+        leaf_map = truncate(tree, limits[block.start : block.stop])
+        # Most limits in a grid truncate a tree alike, and those are scored once.
+        first_alike: dict[bytes, int] = {}
+        alike = [
+            first_alike.setdefault(line.tobytes(), place) for place, line in enumerate(leaf_map)
+        ]
+        distinct = list(first_alike.values())
+        totals = np.zeros((len(distinct), len(leaves), n_slots))
+        add_truncated_values(tree, leaf_map[distinct], leaves, totals)
+        yield _score_sides(totals, sides, metric)[np.searchsorted(distinct, alike)]
+
+
+def _merge_alike(leaves: np.ndarray, truth: GroundTruth) -> tuple[np.ndarray, GroundTruth]:
+    """Rows of one class in one leaf are alike under any limits, so one weighted row stands for them."""
+    targets = truth.targets
+    if targets.is_regression or targets.n_outputs > 1:
+        return leaves, truth
+    pairs = leaves.astype(np.int64) * targets.n_slots + targets.labels[0]
+    _, firsts, places = np.unique(pairs, return_index=True, return_inverse=True)
+    return leaves[firsts], truth.take(firsts)._replace(weights=np.bincount(places, truth.weights))

@@ -1,0 +1,82 @@
+"""Explain a model's answers to some rows."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from treefold.core.predict.shap import contributions
+from treefold.core.tree.nodes import LEAF
+from treefold.core.tree.trace import find_ends
+from treefold.errors import TooLarge
+from treefold.learning.explain import conditions
+from treefold.learning.explain.tree_nodes import TreeNavigator
+from treefold.learning.model.model import Model
+from treefold.learning.model.outputs import answers, keyed_values
+from treefold.schemas.explanations import DecisionPath, Explanations, Step
+
+MAX_ROWS = 1_000
+# Every row visits every node, and gets a number for every feature and class.
+MAX_VISITS = 4_000_000_000
+MAX_NUMBERS = 1_000_000
+
+Row = Mapping[str, Any]
+
+
+def row_limit(model: Model) -> int:
+    n_numbers = len(model.encoder.features) * model.n_slots
+    return max(
+        1, min(MAX_ROWS, MAX_VISITS // len(model.ensemble.trees.nodes), MAX_NUMBERS // n_numbers)
+    )
+
+
+def explain_rows(model_id: str, model: Model, rows: Sequence[Row], n_threads: int) -> Explanations:
+    if len(rows) > (limit := row_limit(model)):
+        raise TooLarge(
+            "too_many_rows",
+            f"This model explains up to {limit:,} rows at a time, not {len(rows):,}. "
+            "Send them in several requests.",
+        )
+    trees, encoder = model.ensemble.trees, model.encoder
+    matrix, warnings = encoder.encode_rows(rows)
+    names, players = encoder.names, encoder.feature_of_column
+    base, values = contributions(
+        model.ensemble, players, matrix, not model.is_regression, n_threads
+    )
+    predicted, paths = model.predict_values(matrix), None
+    if trees.n_trees == 1:
+        tree, ends = TreeNavigator(trees, encoder.columns), find_ends(trees.nodes, matrix).tolist()
+        paths = [_trace(tree, *each) for each in zip(rows, np.isnan(matrix), ends, strict=True)]
+    return Explanations.model_construct(
+        model_id=model_id,
+        predictions=answers(model, predicted),
+        probabilities=None if model.is_regression else keyed_values(model, predicted),
+        base_value=keyed_values(model, base[None])[0],
+        contributions=[dict(zip(names, keyed_values(model, each), strict=True)) for each in values],
+        paths=paths,
+        warnings=warnings,
+    )
+
+
+def _trace(tree: TreeNavigator, row: Row, is_missing: np.ndarray, end: int) -> DecisionPath:
+    met = []
+    for node, child in pairwise(tree.lineage(end)):
+        lacks_value = is_missing[tree.nodes[node]["column"]]
+        met.append(
+            (
+                node,
+                conditions.missing(tree.column(node), 1) if lacks_value else tree.condition(child),
+            )
+        )
+    if tree.nodes[end]["kind"] != LEAF:
+        shared = conditions.missing(tree.column(end), 1)
+        shared.text += ", so every branch counts by its weight"
+        met.append((end, shared))
+    steps = [Step(node=node, value=_echo(row[each.feature]), **vars(each)) for node, each in met]
+    return DecisionPath(steps=steps, node=end)
+
+
+def _echo(value: Any) -> Any:
+    """JSON can carry half of a surrogate pair in, but UTF-8 cannot carry it out."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

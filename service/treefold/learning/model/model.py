@@ -1,0 +1,150 @@
+"""A trained model: how it reads rows, its trees, and how it answers."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from treefold.core.jit.threads import all_cores
+from treefold.core.predict.ensemble import Ensemble
+from treefold.errors import InvalidInput
+from treefold.learning.scores.metrics import decide
+from treefold.schemas.common import AlgorithmName, Label
+from treefold.tables.features.encoder import Encoder
+from treefold.tables.features.feature import Feature
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A category is a Python object in a list, and a key in its feature's look-up tables.
+_BYTES_PER_CATEGORY = 250
+_BYTES_PER_FEATURE = 1000
+
+
+class PredictionWarning(UserWarning):
+    """What the service would put in an answer's `warnings`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    encoder: Encoder
+    outputs: list[Feature]
+    ensemble: Ensemble
+    algorithm: AlgorithmName
+    positive_class: Label | None
+    threshold: float | None = None  # The positive class is predicted from this probability up.
+
+    @cached_property
+    def positive(self) -> int | None:
+        labels = self.outputs[0].categories or []
+        return None if self.positive_class is None else labels.index(self.positive_class)
+
+    @property
+    def is_regression(self) -> bool:
+        return self.outputs[0].categories is None
+
+    @cached_property
+    def n_bytes(self) -> int:
+        """About the memory that the model takes once it has predicted."""
+        trees, columns = self.ensemble.trees, (*self.encoder.features, *self.outputs)
+        n_categories = sum(len(column.categories or ()) for column in columns)
+        return (
+            trees.n_bytes + _BYTES_PER_FEATURE * len(columns) + _BYTES_PER_CATEGORY * n_categories
+        )
+
+    @cached_property
+    def label_keys(self) -> list[list[str]]:
+        """For each target, its labels as the keys of probabilities."""
+        return [[str(label) for label in output.categories or ()] for output in self.outputs]
+
+    @cached_property
+    def _labels(self) -> list[np.ndarray | None]:
+        return [
+            None if not labels else np.array(labels, object if isinstance(labels[0], str) else None)
+            for labels in (output.categories for output in self.outputs)
+        ]
+
+    @cached_property
+    def _slots(self) -> list[slice]:
+        return [slice(*bounds) for bounds in pairwise(self.ensemble.trees.slot_start.tolist())]
+
+    @property
+    def n_slots(self) -> int:
+        return self.ensemble.trees.n_slots
+
+    def predict_values(self, matrix: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """For encoded rows, each class's probability or each target's number: (n_rows, n_slots)."""
+        return self.ensemble.predict(matrix, n_threads)
+
+    def by_target(self, values: np.ndarray) -> list[np.ndarray]:
+        """Split what `predict_values` gives: each target's class shares, or its one column."""
+        return [values[:, slots] for slots in self._slots]
+
+    def decisions(self, values: np.ndarray) -> list[np.ndarray]:
+        """For each target, every row's label or number. Every way of predicting ends here."""
+        return [
+            part[:, 0] if labels is None else labels[decide(part, self.positive, self.threshold)]
+            for labels, part in zip(self._labels, self.by_target(values), strict=True)
+        ]
+
+    def answers(self, values: np.ndarray) -> list[list[Label]]:
+        return [line.tolist() for line in self.decisions(values)]
+
+    def answer_columns(
+        self, values: np.ndarray, with_probabilities: bool = True
+    ) -> dict[str, np.ndarray]:
+        """The answer as a flat table: predictions first, then a column for each label."""
+        names = [output.name for output in self.outputs]
+        several = len(names) > 1
+        columns = {
+            f"prediction_{name}" if several else "prediction": line
+            for name, line in zip(names, self.decisions(values), strict=True)
+        }
+        if with_probabilities:
+            for name, keys, part in zip(
+                names, self.label_keys, self.by_target(values), strict=True
+            ):
+                prefix = f"probability_{name}=" if several else "probability_"
+                columns |= {prefix + key: part[:, place] for place, key in enumerate(keys)}
+        return columns
+
+    def answer_types(self, with_probabilities: bool = True) -> dict[str, np.dtype]:
+        """The names and types of `answer_columns`."""
+        columns = self.answer_columns(np.empty((0, self.n_slots)), with_probabilities)
+        return {name: values.dtype for name, values in columns.items()}
+
+    def predict(self, frame: "pd.DataFrame") -> np.ndarray:
+        """Each row's label or number, with a column for each target if there are several."""
+        lines = self.decisions(self._predict_frame(frame))
+        if len(lines) == 1:
+            return lines[0]
+        mixed = len({line.dtype for line in lines}) > 1
+        return np.stack(lines, axis=1, dtype=object if mixed else None)
+
+    def predict_proba(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        """A column for each label; with several targets, for each (target, label)."""
+        import pandas as pd
+
+        if self.is_regression:
+            raise InvalidInput("no_probabilities", "A regression has no classes. Use `predict`.")
+        pairs = [(each.name, label) for each in self.outputs for label in each.categories or ()]
+        columns = pd.MultiIndex.from_tuples(pairs)
+        return pd.DataFrame(
+            self._predict_frame(frame),
+            frame.index,
+            columns if len(self.outputs) > 1 else columns.get_level_values(1),
+        )
+
+    def _predict_frame(self, frame: "pd.DataFrame") -> np.ndarray:
+        if not hasattr(frame, "columns"):
+            raise InvalidInput(
+                "unnamed_columns",
+                f"Features are matched by name, so pass a DataFrame, not a {type(frame).__name__}.",
+            )
+        matrix, notices = self.encoder.encode_frame(frame)
+        for notice in notices:
+            warnings.warn(notice.message, PredictionWarning, stacklevel=3)
+        return self.predict_values(matrix, all_cores())

@@ -1,0 +1,223 @@
+"""How a request's rows are held out and folded, and whether those parts can be scored."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from treefold.errors import InvalidInput, listed
+from treefold.learning.scores.metrics import FOR_TWO_CLASSES, plain_name
+from treefold.learning.search.job_data import JobData
+from treefold.learning.search.row_splits import is_sorted, number_values
+from treefold.schemas.common import Notice, TaskType
+from treefold.schemas.training import FoldKind, Folds, Holdout, LearningRequest, SearchRequest
+from treefold.tables.table import Table
+
+_GROUPED = ("group", "stratified_group")
+# Three dates make two folds, and one more is held out.
+_FEWEST_DATES = 4
+
+
+def choose_splitting(
+    request: LearningRequest,
+    table: Table,
+    targets: list[str],
+    task: TaskType,
+    warnings: list[Notice],
+) -> tuple[Folds | None, Holdout | None]:
+    date = _sorting_date(table, targets)
+    cv, holdout = _choose_folds(request, task, date), request.holdout
+    if holdout and holdout.fraction and holdout.kind is None:
+        if cv and cv.kind in (*_GROUPED, "time"):
+            drawn = {"kind": "time" if cv.kind == "time" else "group", "by": cv.column}
+        elif date is not None and (cv is None or cv.kind == "column"):
+            drawn = {"kind": "time", "by": date}
+        else:
+            drawn = {"kind": "random"}
+        holdout = holdout.model_copy(update=drawn)
+    if holdout and holdout.kind == "group" and holdout.by is None:
+        raise InvalidInput("invalid_split", "holdout.kind 'group' needs a column in holdout.by.")
+    ways = [(cv.kind, cv.column)] if cv else []
+    for kind, name in [*ways, *([(holdout.kind, holdout.by)] if holdout else [])]:
+        if name in targets:
+            raise InvalidInput("invalid_folds", f"{name!r} cannot be a target and split the rows.")
+        if kind == "time" and name is not None:
+            _require_times(table, name)
+    kinds = {part.kind for part in (cv, holdout) if part}
+    if date is not None and kinds & {"random", "kfold", "stratified"}:
+        message = (
+            f"The rows are sorted by {date!r}, but are shuffled as asked. Such scores overstate how "
+            "the model will do on later rows; cv.kind 'time' measures that."
+        )
+        warnings.append(Notice(code="time_order_ignored", message=message))
+    elif date is not None and "time" in kinds and not (request.cv and request.cv.kind):
+        message = f"The rows are sorted by {date!r}, so models are scored on later dates."
+        warnings.append(Notice(code="time_ordered", message=message))
+    return cv, holdout
+
+
+def _sorting_date(table: Table, targets: list[str]) -> str | None:
+    for column in (each for each in table.columns if each.name not in targets):
+        is_dates = column.type == "datetime" and column.n_distinct >= _FEWEST_DATES
+        if is_dates and column.n_missing <= table.n_rows / 10 and is_sorted(table, column.name):
+            return column.name
+    return None
+
+
+def _choose_folds(request: LearningRequest, task: TaskType, date: str | None) -> Folds | None:
+    is_search = isinstance(request, SearchRequest)
+    if request.cv is None and not is_search and not request.tune_threshold:
+        return None
+    if request.cv is None and "cv" in request.model_fields_set:
+        need = "A search compares its candidates" if is_search else "tune_threshold works"
+        raise InvalidInput(
+            "invalid_folds",
+            f"{need} on folds, so cv cannot be null. Leave it out for the default folds; a plain "
+            "POST /v1/trainings fits one model without any.",
+        )
+    cv, holdout = request.cv or Folds(), request.holdout
+    column, drawn = cv.column, holdout.kind if holdout else None
+    kind: FoldKind
+    if cv.kind or column is not None:
+        kind = cv.kind or "column"
+    elif holdout and drawn in ("group", "time"):
+        kind, column = "time" if drawn == "time" else "group", holdout.by
+    elif date is not None and drawn is None:
+        kind, column = "time", date
+    else:
+        kind = "kfold" if task == "regression" else "stratified"
+    if kind != "time" and (kind in (*_GROUPED, "column")) != (column is not None):
+        verb = "needs" if column is None else "takes no"
+        raise InvalidInput("invalid_folds", f"cv.kind {kind!r} {verb} cv.column.")
+    if kind.startswith("stratified") and task == "regression":
+        plain = "kfold" if kind == "stratified" else "group"
+        raise InvalidInput(
+            "invalid_folds", f"Stratified folds need classes. Use cv.kind {plain!r}."
+        )
+    if cv.repeats > 1 and kind in ("time", "column"):
+        raise InvalidInput(
+            "invalid_folds",
+            f"Folds of kind {kind!r} come out the same each time. For cv.repeats set a cv.kind "
+            "that shuffles.",
+        )
+    return cv.model_copy(update={"kind": kind, "column": column})
+
+
+def _require_times(table: Table, name: str) -> None:
+    """Text sorts by time only where it starts with the year and has one length, like `2024-Q3`."""
+    if table.column(name).type in ("number", "datetime"):
+        return
+    values = table.values(name).cast("string")
+    starts_with_year = pc.all(pc.match_substring_regex(values, r"^\d{4}(\W*[QW]?\d+)*$")).as_py()
+    if not starts_with_year or pc.count_distinct(pc.utf8_length(values)).as_py() > 1:
+        raise InvalidInput(
+            "invalid_folds", f"Column {name!r} gives no order in time; it takes dates or numbers."
+        )
+
+
+def settle_folds(job_data: JobData, request: LearningRequest, warnings: list[Notice]) -> JobData:
+    """Refuse folds that cannot be scored. Where their number was left open, first try fewer."""
+    plan, cv = job_data.plan, job_data.plan.cv
+    is_open = not (request.cv and "folds" in request.cv.model_fields_set)
+    try:
+        _check_folds(job_data)
+    except InvalidInput as error:
+        if cv is None or not is_open or cv.kind == "column":
+            raise
+        for folds in range(cv.folds - 1, 1, -1):
+            fewer = plan.model_copy(update={"cv": cv.model_copy(update={"folds": folds})})
+            try:
+                _check_folds(job_data := JobData(job_data.table, fewer, n_threads=1))
+            except InvalidInput:
+                continue
+            message = f"{folds} folds are used, not {cv.folds}: {error.detail.partition('. ')[0]}."
+            warnings.append(Notice(code="fewer_folds", message=message))
+            break
+        else:
+            raise
+    _warn_of_rare_classes(job_data, warnings)
+    _warn_of_crossing(job_data, warnings)
+    return job_data
+
+
+def _check_folds(job_data: JobData) -> None:
+    plan, name = job_data.plan, plain_name(job_data.plan.scoring)
+    targets = job_data.truth.targets.take(job_data.split.train)
+    tests = [fold.test for outer in job_data.levels for fold in job_data.folds_within(outer)]
+    if name == "r2" and any(len(test) < 2 for test in tests):
+        raise InvalidInput(
+            "undefined_score",
+            "r2 is undefined on a fold of one row. Lower cv.folds, or score by 'mae' or 'rmse'.",
+        )
+    if name not in (*FOR_TWO_CLASSES, "roc_auc"):
+        return
+    for output, target in enumerate(job_data.outputs):
+        classes, labels = targets.classes(output), target.categories or []
+        totals = np.bincount(classes, minlength=len(labels))
+        for test in tests:
+            counts = np.bincount(classes[test], minlength=len(labels))
+            lacking = int(np.where(counts == 0, totals, len(classes) + 1).argmin())
+            if name != "roc_auc":
+                lacking = job_data.truth.positive or 0
+            if not counts[lacking] and (name != "roc_auc" or np.count_nonzero(counts) < 2):
+                raise InvalidInput(
+                    "class_too_rare",
+                    f"Class {labels[lacking]!r} of {target.name!r} has {totals[lacking]:,} training "
+                    f"rows and none in some fold, where {plan.scoring} is undefined. Lower "
+                    "cv.folds, choose another cv.kind or scoring, or add rows of that class.",
+                )
+
+
+def _warn_of_rare_classes(job_data: JobData, warnings: list[Notice]) -> None:
+    split, cv = job_data.split, job_data.plan.cv
+    n_folds = len(job_data.folds) // cv.repeats if cv else 1
+    for output, target in enumerate(job_data.outputs):
+        if (labels := target.categories) is None:
+            continue
+        classes = job_data.truth.targets.classes(output)
+        trained, tested = (
+            np.bincount(classes[rows], minlength=len(labels)) for rows in (split.train, split.test)
+        )
+        if np.count_nonzero(trained) < 2:
+            raise InvalidInput(
+                "one_class",
+                f"The holdout leaves only class {labels[trained.argmax()]!r} of {target.name!r} to "
+                f"train on, and no {labels[trained.argmin()]!r}. Hold out other rows, for instance "
+                "with holdout.kind 'random'.",
+            )
+        few = f"fewer training rows than the {n_folds} folds" if cv else "no training row"
+        for code, is_short, lack in (
+            ("rare_class", trained < n_folds, few),
+            ("class_not_held_out", (tested == 0) & tested.any(), "no held-out row"),
+        ):
+            if is_short.any():
+                named = listed(labels[place] for place in np.flatnonzero(is_short))
+                message = (
+                    f"Scores say little about classes of {target.name!r} with {lack}: {named}."
+                )
+                warnings.append(Notice(code=code, message=message))
+
+
+def _warn_of_crossing(job_data: JobData, warnings: list[Notice]) -> None:
+    """A holdout that the request spells out is used as given, though it may defeat the folds' kind."""
+    cv, (train, _, test) = job_data.plan.cv, job_data.split
+    if cv is None or cv.kind not in (*_GROUPED, "time") or not len(test):
+        return
+    numbers = np.zeros(job_data.table.n_rows, np.int64)
+    numbers[job_data.rows] = number_values(
+        job_data.table, cv.column, job_data.rows, cv.kind == "time"
+    )
+    if cv.kind == "time":
+        crossing, fault = (
+            numbers[test] <= numbers[train].max(),
+            "are no later than the training rows",
+        )
+    else:
+        crossing, fault = (
+            np.isin(numbers[test], numbers[train]),
+            f"share {cv.column!r} with training rows",
+        )
+    if crossing.any():
+        message = (
+            f"{crossing.sum():,} of the held-out rows {fault}, so the held-out score may be too "
+            "high. A plain holdout.fraction keeps them apart."
+        )
+        warnings.append(Notice(code="holdout_overlaps", message=message))

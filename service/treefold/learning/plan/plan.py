@@ -1,0 +1,118 @@
+"""Fill in a request's defaults and refuse what cannot work, before anything is queued."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from treefold.errors import InvalidInput
+from treefold.learning.plan.candidates import choose_grids
+from treefold.learning.plan.checks import check_candidates, check_targets
+from treefold.learning.plan.columns import choose_columns
+from treefold.learning.plan.cv_choice import choose_splitting, settle_folds
+from treefold.learning.plan.identifiers import columns_to_inspect, find_identifiers
+from treefold.learning.plan.targets import choose_task, rows_to_use, study_targets
+from treefold.learning.search.grid import count_candidates
+from treefold.learning.search.job_data import JobData
+from treefold.learning.search.row_splits import split_rows
+from treefold.schemas.common import Label, Notice
+from treefold.schemas.datasets import Dataset
+from treefold.schemas.training import LearningRequest, Plan, SearchRequest, ThresholdMetric
+from treefold.settings import Settings
+from treefold.tables.features.feature import Feature
+from treefold.tables.table import Table
+
+
+class Planned(NamedTuple):
+    plan: Plan
+    warnings: list[Notice]
+
+
+def make_plan(
+    request: LearningRequest,
+    dataset: Dataset,
+    load: Callable[[Sequence[str]], Table],
+    settings: Settings,
+) -> Planned:
+    """`load` reads the named columns: planning needs only a few."""
+    targets = [request.target] if isinstance(request.target, str) else request.target
+    if len(set(targets)) < len(targets):
+        raise InvalidInput("invalid_target", "A target is named twice.")
+    schema, special = Table(pa.table({}), dataset.columns), [*targets, *role_columns(request)]
+    for name in (*special, *request.exclude, *request.categorical, *(request.features or ())):
+        schema.column(name)
+    dates = [column.name for column in dataset.columns if column.type == "datetime"]
+    table = load(list(dict.fromkeys([*special, *dates])))
+    warnings: list[Notice] = []
+    rows = rows_to_use(table, targets, request.weight, warnings)
+    task = choose_task(request, table, targets, warnings)
+    scoring, positive_class = study_targets(request, table, targets, rows, task)
+    cv, holdout = choose_splitting(request, table, targets, task, warnings)
+    strata = None
+    if task == "classification":
+        first = Feature.learn(table, targets[0], rows, as_category=True)
+        strata = np.nan_to_num(first.encode_column(table.values(first.name))).astype(np.int64)
+    training = split_rows(table, rows, strata, holdout, request.seed).train
+    inspected = [name for name in columns_to_inspect(dataset, len(training)) if name not in targets]
+    found = find_identifiers(dataset, load(inspected) if inspected else schema, training)
+    features, identifier = choose_columns(request, table, targets, cv, holdout, found, warnings)
+    algorithm, grids = choose_grids(request, task, len(rows), len(features))
+    search = request if isinstance(request, SearchRequest) else None
+    n_in_grids, most = count_candidates(grids), search.max_candidates if search else None
+    is_latest_held_out = holdout is not None and holdout.kind == "time"
+    plan = Plan(
+        dataset_id=dataset.id,
+        targets=targets,
+        features=features,
+        categorical=request.categorical,
+        weight=request.weight,
+        identifier=identifier,
+        task=task,
+        algorithm=algorithm,
+        params=request.params,
+        grid=grids if len(grids) > 1 else grids[0],
+        max_candidates=most,
+        n_candidates=min(n_in_grids, most or n_in_grids),
+        select=search.select if search else "best",
+        cv=cv,
+        nested=search.nested if search else False,
+        holdout=holdout,
+        refit_on_all=is_latest_held_out if request.refit_on_all is None else request.refit_on_all,
+        scoring=scoring,
+        positive_class=positive_class,
+        tune_threshold=_threshold_metric(request, scoring, positive_class),
+        seed=request.seed,
+        model_name=request.model_name or _name_from(dataset.name),
+    )
+    job_data = JobData(table, plan, n_threads=1)
+    check_targets(job_data, settings)
+    job_data = settle_folds(job_data, request, warnings)
+    check_candidates(job_data, settings, load)
+    return Planned(job_data.plan, warnings)
+
+
+def role_columns(asked: LearningRequest | Plan) -> list[str]:
+    """The columns that give rows their weight, part, fold, group or time."""
+    cv, holdout = asked.cv, asked.holdout
+    names = (asked.weight, cv and cv.column, holdout and holdout.column, holdout and holdout.by)
+    return [name for name in names if isinstance(name, str)]
+
+
+def _threshold_metric(
+    request: LearningRequest, scoring: str, positive_class: Label | None
+) -> ThresholdMetric | None:
+    if not request.tune_threshold:
+        return None
+    if positive_class is None:
+        raise InvalidInput("invalid_threshold", "tune_threshold needs one target with two classes.")
+    if request.tune_threshold is not True:
+        return request.tune_threshold
+    return cast(ThresholdMetric, scoring) if scoring in get_args(ThresholdMetric) else "f1"
+
+
+def _name_from(dataset_name: str) -> str:
+    return (
+        re.sub(r"[^A-Za-z0-9_]+", "-", dataset_name.partition(".")[0]).strip("-_")[:100] or "model"
+    )

@@ -1,0 +1,1 @@
+"""A stored model's report, and its scores on another dataset."""

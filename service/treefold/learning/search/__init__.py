@@ -1,0 +1,1 @@
+"""Run a plan: cross-validate its candidates, then fit and score the winner."""

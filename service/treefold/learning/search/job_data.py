@@ -1,0 +1,158 @@
+"""Everything that follows from a table and a plan, worked out on first use and then shared."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from treefold.core.data.folds import Fold
+from treefold.core.data.targets import Targets, class_targets, number_targets
+from treefold.core.jit.threads import shared_property
+from treefold.core.prune.reduced_error import ValidationRows
+from treefold.errors import InvalidInput
+from treefold.learning.algorithms.registry import Learner
+from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.scores.metrics import GroundTruth
+from treefold.learning.search.grid import class_number, expand, learner_for
+from treefold.learning.search.row_splits import Split, make_folds, split_rows
+from treefold.schemas.training import Plan
+from treefold.tables.features.encoder import Encoder
+from treefold.tables.features.feature import Feature
+from treefold.tables.table import Table
+
+# A forest keeps its nodes' total weights in single precision.
+_HEAVIEST = 1e15
+
+
+def labelled_rows(table: Table, targets: Sequence[str]) -> np.ndarray:
+    incomplete = [name for name in targets if table.values(name).null_count]
+    known = [table.values(name).is_valid().to_numpy() for name in incomplete]
+    return np.flatnonzero(np.all(known, axis=0)) if known else np.arange(table.n_rows)
+
+
+def usable_rows(
+    table: Table, targets: Sequence[str], weight: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have every target and some weight, and the weight of each row of the table."""
+    rows = labelled_rows(table, targets)
+    if weight is None:
+        return rows, np.ones(table.n_rows)
+    if (kind := table.column(weight).type) != "number":
+        raise InvalidInput("invalid_weight", f"Weights are numbers; {weight!r} is a {kind} column.")
+    weights = np.asarray(table.values(weight).to_numpy(), np.float64)
+    if len(wrong := rows[~((weights[rows] >= 0) & (weights[rows] <= _HEAVIEST))]):
+        value = weights[wrong[0]]
+        fault = (
+            "missing" if np.isnan(value) else f"{'negative' if value < 0 else 'huge'}, {value:g},"
+        )
+        raise InvalidInput(
+            "invalid_weight",
+            f"Weight {weight!r} is {fault} in row {wrong[0]}. Every row needs a weight from 0 to "
+            f"{_HEAVIEST:g}; 0 leaves it out.",
+        )
+    if len(rows) and not weights[rows].any():
+        raise InvalidInput("invalid_weight", f"Weight {weight!r} is zero in every row.")
+    return rows[weights[rows] > 0], weights
+
+
+class EncodedSplit:
+    """Some of a table's rows, ready to fit on. ValidationRows rows serve only to prune."""
+
+    def __init__(self, job_data: "JobData", rows: np.ndarray, validation_rows: np.ndarray) -> None:
+        plan = job_data.plan
+        self.truth = job_data.truth.take(rows)
+        self.encoder = Encoder.learn(job_data.table, plan.features, set(plan.categorical), rows)
+        validation = None
+        if len(validation_rows):
+            matrix = self.encoder.encode_table(job_data.table, validation_rows).matrix
+            truth = job_data.truth.take(validation_rows)
+            validation = ValidationRows(matrix, truth.targets, truth.weights)
+        self.data = TrainingData.of(
+            self.encoder.encode_table(job_data.table, rows).matrix,
+            self.encoder.is_category,
+            self.truth.targets,
+            self.truth.weights,
+            job_data.n_threads,
+            validation,
+        )
+
+
+class JobData:
+    def __init__(self, table: Table, plan: Plan, n_threads: int) -> None:
+        self.table, self.plan, self.n_threads = table, plan, n_threads
+        self.rows, self._weights = usable_rows(table, plan.targets, plan.weight)
+        as_category = plan.task == "classification"
+        self.outputs = [Feature.learn(table, name, self.rows, as_category) for name in plan.targets]
+        self._inner_folds: dict[int, list[Fold]] = {}
+
+    @shared_property
+    def truth(self) -> GroundTruth:
+        """For every row of the table. Rows without a target hold zeros, and are never used."""
+        positive = self.plan.positive_class
+        return GroundTruth(
+            self._targets(),
+            self._weights,
+            None if positive is None else class_number(self.outputs[0], positive, "positive_class"),
+        )
+
+    def _targets(self) -> Targets:
+        values = np.zeros((len(self.outputs), self.table.n_rows))
+        for line, output in zip(values, self.outputs, strict=True):
+            line[self.rows] = output.encode_column(self.table.values(output.name))[self.rows]
+        if self.plan.task == "regression":
+            return number_targets(values)
+        return class_targets(values, [len(output.categories or ()) for output in self.outputs])
+
+    @shared_property
+    def strata(self) -> np.ndarray | None:
+        """Several targets are stratified by the first."""
+        return None if self.plan.task == "regression" else self.truth.targets.classes()
+
+    @shared_property
+    def split(self) -> Split:
+        return split_rows(self.table, self.rows, self.strata, self.plan.holdout, self.plan.seed)
+
+    @shared_property
+    def folds(self) -> list[Fold]:
+        if self.plan.cv is None:
+            return []
+        return make_folds(self.table, self.split.train, self.strata, self.plan.cv, self.plan.seed)
+
+    def folds_within(self, outer: int | None) -> list[Fold]:
+        """The inner folds of an outer one, or else the plan's own; as positions in `training`."""
+        if outer is None or self.plan.cv is None:
+            return self.folds
+        if outer not in self._inner_folds:
+            positions, cv, seed = self.folds[outer].train, self.plan.cv, self.plan.seed
+            rows = self.split.train[positions]
+            self._inner_folds[outer] = [
+                Fold(positions[fold.train], positions[fold.test])
+                for fold in make_folds(self.table, rows, self.strata, cv, seed, is_inner=True)
+            ]
+        return self._inner_folds[outer]
+
+    @shared_property
+    def levels(self) -> list[int | None]:
+        """One search on the plan's folds, and if nested another within each of them."""
+        return [None, *range(len(self.folds) if self.plan.nested else 0)]
+
+    @shared_property
+    def candidates(self) -> list[dict[str, Any]]:
+        return expand(self.plan.grid, self.plan.max_candidates, self.plan.seed)
+
+    @shared_property
+    def learners(self) -> list[Learner]:
+        return [learner_for(self.plan, candidate, self.outputs) for candidate in self.candidates]
+
+    @property
+    def is_refitted(self) -> bool:
+        """Whether the model served is another than the one that was scored."""
+        return self.plan.refit_on_all and len(self.split.train) < len(self.rows)
+
+    @shared_property
+    def training(self) -> EncodedSplit:
+        return EncodedSplit(self, self.split.train, self.split.validation)
+
+    @shared_property
+    def everything(self) -> EncodedSplit:
+        return EncodedSplit(self, self.rows, self.rows[:0])

@@ -1,0 +1,102 @@
+"""The one pipeline of searches and trainings: score the candidates, fit the winner, assess it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treefold.core.predict.ensemble import Ensemble
+from treefold.core.tree.pack import join
+from treefold.learning.checks.duplicates import find_duplicates
+from treefold.learning.checks.leaks import find_leaks
+from treefold.learning.model.model import Model
+from treefold.learning.report.training_record import (
+    TrainingRecord,
+    hash_training_rows,
+    sample_holdout,
+)
+from treefold.learning.scores.summary import measure
+from treefold.learning.search.job_data import JobData
+from treefold.learning.search.result import assess
+from treefold.learning.search.search import Search
+from treefold.learning.search.tasks import FitTrees, Runner, Task, run_on_threads
+from treefold.schemas.common import Notice
+from treefold.schemas.jobs import Progress
+from treefold.schemas.training import TrainingResult
+
+
+class Outcome(NamedTuple):
+    model: Model
+    result: TrainingResult
+    candidates: list[dict[str, Any]]  # In grid order, with the fields of `Candidate`.
+    warnings: list[Notice]
+    matrix: np.ndarray  # The rows that the model was fitted on.
+    record: TrainingRecord
+
+
+def run_plan(
+    job_data: JobData,
+    runner: Runner = run_on_threads,
+    report: Callable[[Progress], None] = lambda progress: None,
+) -> Outcome:
+    plan, progress = job_data.plan, Progress()
+
+    def run(tasks: Sequence[Task]) -> Iterator[Any]:
+        for result in runner(job_data, tasks):
+            yield result
+            # How many tasks follow a search depends on its winner, so the total may have to grow.
+            progress.done += 1
+            progress.total = max(progress.total, progress.done + 1)
+            progress.best_score = search.board.best_so_far()
+            report(progress)
+
+    search = Search(job_data, run)
+    is_refitted = job_data.is_refitted
+    largest = max(
+        range(len(job_data.learners)), key=lambda candidate: job_data.learners[candidate].n_trees
+    )
+    progress.total = (
+        search.n_steps + (1 + is_refitted) * len(_fit_tasks(job_data, largest, False)) + 1
+    )
+    report(progress)
+    choice = search.choose()
+
+    def fit(on_all_rows: bool) -> Model:
+        tasks = _fit_tasks(job_data, choice.candidate, on_all_rows)
+        parts = map(Ensemble.from_plain, run(tasks))
+        if len(tasks) > 1:
+            ensemble = Ensemble(join((part.trees for part in parts), len(tasks)))
+        else:  # Joining copies, which a lone block does not need.
+            [ensemble] = parts
+        encoder = (job_data.everything if on_all_rows else job_data.training).encoder
+        name, threshold = job_data.learners[choice.candidate].name, choice.threshold
+        return Model(encoder, job_data.outputs, ensemble, name, plan.positive_class, threshold)
+
+    model, matrix = fit(on_all_rows=False), job_data.training.data.matrix
+    result, scored = assess(job_data, choice, model)
+    warnings, holdout = find_leaks(job_data.training, model, result, plan.seed), None
+    if part := result.held_out_part:
+        holdout = sample_holdout(job_data, scored[part], model)
+    train, validation, _ = job_data.split
+    if is_refitted:
+        del model
+        model, matrix = fit(on_all_rows=True), job_data.everything.data.matrix
+        result.size, encoded, seen = (
+            measure(model.ensemble.trees),
+            [(job_data.rows, matrix)],
+            job_data.rows,
+        )
+    else:
+        others = [(each.rows, each.matrix) for name, each in scored.items() if name != "train"]
+        encoded = [(train, matrix), *others]
+        seen = np.concatenate([train, validation]) if result.pruned_on_validation else train
+    record = TrainingRecord(hash_training_rows(job_data, encoded, seen), holdout)
+    warnings += find_duplicates(job_data, record.row_hashes.hashes)
+    candidates = search.board.candidates(job_data.candidates) if plan.cv else []
+    return Outcome(model, result, candidates, warnings, matrix, record)
+
+
+def _fit_tasks(job_data: JobData, candidate: int, on_all_rows: bool) -> list[FitTrees]:
+    size = len(job_data.rows), len(job_data.plan.features)
+    tree_blocks = job_data.learners[candidate].tree_blocks(*size)
+    return [FitTrees(candidate, trees, on_all_rows) for trees in tree_blocks]

@@ -1,0 +1,68 @@
+"""Every candidate's score on every fold, and their ranking."""
+
+import numpy as np
+
+from treefold.errors import InvalidInput
+from treefold.learning.scores.metrics import score_sign
+from treefold.schemas.training import Candidate
+
+# Means that differ only by the order of their sums tie.
+_DIGITS_COMPARED = 12
+
+
+class Scoreboard:
+    def __init__(self, metric: str, n_candidates: int, n_folds: int) -> None:
+        self._metric, self._sign = metric, score_sign(metric)
+        self._best_merit = -np.inf
+        self.tests, self._trains = np.full((2, n_candidates, n_folds), np.nan)
+
+    def record(self, candidates: list[int], fold: int, scores: np.ndarray) -> None:
+        """`scores` holds each candidate's test and training score. Folds arrive in order."""
+        self.tests[candidates, fold], self._trains[candidates, fold] = scores.T
+        if fold == self.tests.shape[1] - 1:
+            merits = self._sign * self.tests[candidates].mean(axis=1)
+            self._best_merit = merits[np.isfinite(merits)].max(initial=self._best_merit)
+
+    def best_so_far(self) -> float | None:
+        return None if self._best_merit == -np.inf else float(self._sign * self._best_merit)
+
+    def _merits(self) -> np.ndarray:
+        """Higher is better; a candidate without a score on every fold comes last."""
+        means = self._sign * self.tests.mean(axis=1)
+        valid = np.isfinite(means)
+        scale = abs(self._best_merit) if valid.any() and self._best_merit else 1
+        return np.where(valid, np.round(means / scale, _DIGITS_COMPARED), -np.inf)
+
+    def best(self) -> int:
+        if self.best_so_far() is None:
+            raise InvalidInput(
+                "no_valid_score",
+                f"{self._metric} is undefined on some fold for every candidate. "
+                "Use fewer folds or another metric.",
+            )
+        return int(self._merits().argmax())
+
+    def near_the_best(self, repeats: int) -> list[int]:
+        """Within one standard error of the best, best first. Repeats add no new rows to that error."""
+        best = self.tests[self.best()]
+        error = best.std(ddof=1) / np.sqrt(len(best) / repeats) if len(best) > 1 else 0
+        shortfalls = self._sign * (best.mean() - self.tests.mean(axis=1))
+        merits = self._merits()
+        order = np.argsort(-merits, kind="stable")
+        return order[((shortfalls <= error) | (merits == merits.max()))[order]].tolist()
+
+    def candidates(self, params: list[dict[str, object]]) -> list[dict[str, object]]:
+        """In grid order, with the fields of `Candidate`. Tied candidates share a rank."""
+        merits, tests = self._merits(), self.tests
+        columns = (
+            params,
+            (1 + np.searchsorted(np.sort(-merits), -merits)).tolist(),
+            *map(_nullable, (tests.mean(axis=1), tests.std(axis=1), tests)),
+            _nullable(self._trains.mean(axis=1)),
+        )
+        names = tuple(Candidate.model_fields)
+        return [dict(zip(names, line, strict=True)) for line in zip(*columns, strict=True)]
+
+
+def _nullable(values: np.ndarray) -> list[object]:
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()

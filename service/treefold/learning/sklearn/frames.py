@@ -1,0 +1,90 @@
+"""Learn an encoder from a DataFrame whose columns are not all numbers."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
+
+from treefold.schemas.datasets import Column, ColumnType
+from treefold.tables.features.encoder import Encoder
+from treefold.tables.table import Table
+
+
+def has_labels(frame: object) -> bool:
+    """Whether this is a DataFrame with text, categories or dates."""
+    return isinstance(frame, pd.DataFrame) and any(
+        dtype.kind not in "biuf" for dtype in set(frame.dtypes)
+    )
+
+
+def in_order(frame: Any, labels: list[Any] | None) -> Any:
+    """A DataFrame that has these columns in another order is put in theirs."""
+    if labels is None or not isinstance(frame, pd.DataFrame) or frame.columns.tolist() == labels:
+        return frame
+    is_shuffled = len(labels) == frame.shape[1] and set(labels) == set(frame.columns)
+    return frame[labels] if is_shuffled else frame
+
+
+def simplified(frame: pd.DataFrame) -> pd.DataFrame:
+    """Durations and times of day become seconds, periods their starts, and intervals text."""
+    frame = frame.copy(deep=False)
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biuf" and (series := _simpler(frame.iloc[:, place])) is not None:
+            frame.isetitem(place, series)
+    return frame
+
+
+def _simpler(series: pd.Series) -> Any:
+    is_declared_category = isinstance(series.dtype, pd.CategoricalDtype)
+    kind = infer_dtype(series.cat.categories if is_declared_category else series)
+    if is_declared_category:
+        is_odd = kind in ("interval", "period", "time", "timedelta", "timedelta64", "bytes")
+        return series.cat.rename_categories(str) if is_odd else None
+    if kind in ("interval", "bytes"):
+        return series.map(str, na_action="ignore")
+    if kind == "period":
+        return pd.PeriodIndex(series).to_timestamp().to_numpy()
+    if kind == "time":
+        series = series.map(lambda time: time.replace(tzinfo=None).isoformat(), na_action="ignore")
+    is_duration = kind in ("time", "timedelta", "timedelta64")
+    return pd.to_timedelta(series).dt.total_seconds() if is_duration else None
+
+
+def learn_frame(frame: Any, categorical: Collection[object]) -> tuple[Encoder, np.ndarray]:
+    """The frame's own types decide: text that looks like a number stays a category."""
+    if not isinstance(frame, pd.DataFrame):
+        raise ValueError("`categorical` names the columns of a pandas DataFrame, and X is none.")
+    names = [str(label) for label in frame.columns]
+    wanted = [categorical] if isinstance(categorical, str) else list(map(str, categorical))
+    typed = [_typed(series) for _, series in simplified(frame).items()]
+    columns = [
+        Column(name=name, type=kind, n_missing=0, n_distinct=0, conventions={"missing": []})
+        for name, (_, kind) in zip(names, typed, strict=True)
+    ]
+    table = Table(pa.table([values for values, _ in typed], names), columns)
+    for name in wanted:
+        table.column(name)
+    encoder = Encoder.learn(table, names, wanted, np.arange(len(frame)))
+    return encoder, encoder.encode_table(table).matrix
+
+
+def _typed(series: pd.Series) -> tuple[pa.Array, ColumnType]:
+    is_declared_category = isinstance(series.dtype, pd.CategoricalDtype)
+    try:
+        values = pa.array(series)
+    except pa.ArrowException:  # Mixed types.
+        values = pa.array(series.astype("str"))
+    if is_declared_category and pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    if pa.types.is_temporal(values.type):
+        return values.cast(pa.timestamp("us"), safe=False), "datetime"
+    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+        values = pc.utf8_trim_whitespace(values)
+        return pc.if_else(pc.equal(values, ""), None, values), "category"
+    if is_declared_category:
+        return values, "category"
+    return values.cast(pa.float64(), safe=False), "number"

@@ -1,0 +1,1 @@
+"""API keys, browser sessions and idempotency keys."""

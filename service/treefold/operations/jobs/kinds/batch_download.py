@@ -1,0 +1,77 @@
+"""Stream a batch's predictions, a piece at a time, from the Parquet file that its job wrote."""
+
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+from typing import IO
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from treefold.errors import Conflict, NotFound
+from treefold.operations.context import Context
+from treefold.operations.jobs.jobs import get_job
+from treefold.operations.jobs.kinds.batch import output_key
+from treefold.schemas.batches import BatchFormat
+
+# JSON Lines are made under the interpreter's lock, and CSV outside it.
+_CELLS_PER_PIECE = {"jsonl": 8192, "csv": 262_144}
+_BYTES_PER_PIECE = 1 << 20
+_FORMULA = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
+_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+
+
+def download(context: Context, job_id: str, file_format: BatchFormat) -> Iterator[bytes]:
+    """Raises at once if there is nothing to download, and not at the first piece."""
+    job = get_job(context, job_id)
+    if job.kind != "batch":
+        raise NotFound(
+            "no_download", f"Job {job.id} is of kind {job.kind!r}; only a batch has a download."
+        )
+    if job.state != "succeeded":
+        raise Conflict(
+            "batch_not_done",
+            f"Job {job.id} is in state {job.state!r}; its download is there once it has succeeded.",
+        )
+    return converted(context.artifacts.open(output_key(job.id, job.attempt)), file_format)
+
+
+def converted(file: IO[bytes], file_format: BatchFormat) -> Iterator[bytes]:
+    with file:
+        if file_format == "parquet":
+            yield from iter(partial(file.read, _BYTES_PER_PIECE), b"")
+            return
+        stored = pq.ParquetFile(file)
+        n_rows = max(1, _CELLS_PER_PIECE[file_format] // len(stored.schema_arrow))
+        if file_format == "csv":
+            yield _as_csv(stored.schema_arrow.empty_table(), with_header=True)
+        for group in range(stored.num_row_groups):
+            rows = stored.read_row_group(group, use_threads=False)
+            for start in range(0, rows.num_rows, n_rows):
+                piece = rows.slice(start, n_rows)
+                yield _as_csv(piece) if file_format == "csv" else _as_lines(piece)
+
+
+def _as_lines(rows: pa.Table) -> bytes:
+    return b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows.to_pylist())
+
+
+def _as_csv(rows: pa.Table, with_header: bool = False) -> bytes:
+    names = _defused(pa.array(rows.column_names)).to_pylist()
+    text = BytesIO()
+    options = pyarrow.csv.WriteOptions(include_header=with_header)
+    pyarrow.csv.write_csv(pa.table([_defused(each) for each in rows.columns], names), text, options)
+    return text.getvalue()
+
+
+def _defused(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """An apostrophe makes a spreadsheet show text that it would otherwise run."""
+    if not (pa.types.is_string(values.type) or pa.types.is_large_string(values.type)):
+        return values
+    would_run = pc.and_not(
+        pc.match_substring_regex(values, _FORMULA), pc.match_substring_regex(values, _NUMBER)
+    )
+    return pc.if_else(would_run, pc.utf8_replace_slice(values, 0, 0, "'"), values)

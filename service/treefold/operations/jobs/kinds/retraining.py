@@ -1,0 +1,91 @@
+"""Repeat the request that made a model, on another dataset."""
+
+from typing import Any
+
+from treefold.errors import InvalidInput, listed
+from treefold.operations.context import Context
+from treefold.operations.datasets.datasets import delete_dataset, get_dataset, reread_dataset
+from treefold.operations.jobs.jobs import get_job
+from treefold.operations.jobs.kinds import training
+from treefold.operations.models.registry import get_model
+from treefold.schemas.datasets import Column, ColumnType, Dataset, UploadOptions
+from treefold.schemas.jobs import Job
+from treefold.schemas.models import ModelDetails
+from treefold.schemas.training import SearchRequest, TrainingRequest
+from treefold.store.idempotency import IdempotencyKey
+from treefold.tables.features.feature import Feature
+
+_WORDS: tuple[ColumnType, ...] = ("category", "text", "boolean")
+
+
+def retrain(context: Context, ref: str, dataset_id: str, once: IdempotencyKey | None = None) -> Job:
+    """If the upload was read otherwise than the model's data, the job gets a copy read alike."""
+    model, dataset = get_model(context, ref), get_dataset(context, dataset_id)
+    shape = SearchRequest if get_job(context, model.job_id).kind == "search" else TrainingRequest
+    request = shape.model_validate(_request_again(model) | {"dataset_id": dataset.id})
+    options = _options_to_read_alike(model, dataset)
+    if not options:
+        return training.submit_training(context, request, once)
+    copy = reread_dataset(context, dataset.id, UploadOptions(**options))
+    try:
+        return training.submit_training(
+            context, request.model_copy(update={"dataset_id": copy.id}), once
+        )
+    except Exception:
+        delete_dataset(context, copy.id)
+        raise
+
+
+def _request_again(model: ModelDetails) -> dict[str, Any]:
+    """What was inferred from the first dataset is now stated, so that it cannot come out otherwise."""
+    # The stored request already holds the parameters that it took from another job.
+    settled = {"exclude", "params_from_job"}
+    request = {name: value for name, value in model.request.items() if name not in settled}
+    return request | {
+        "features": model.training_plan.features,
+        "categorical": [each["name"] for each in model.features if each["type"] == "category"],
+        "task": model.task,
+        "positive_class": model.training_plan.positive_class,
+        "model_name": model.name,
+    }
+
+
+def _options_to_read_alike(model: ModelDetails, dataset: Dataset) -> dict[str, Any]:
+    columns = {column.name: column for column in dataset.columns}
+    known = [Feature(**plain) for plain in (*model.features, *model.targets)]
+    if absent := [feature.name for feature in known if feature.name not in columns]:
+        raise InvalidInput(
+            "unknown_column", f"The dataset lacks {listed(absent)}, which the model was trained on."
+        )
+    stated = dataset.parsing.get("options", {})
+    options: dict[str, Any] = {}
+    for feature in known:
+        column, is_target = columns[feature.name], feature.name in model.training_plan.targets
+        if not _reads_alike(feature, column, is_target):
+            options.setdefault("types", dict(stated.get("types") or {}))
+            options["types"][feature.name] = _column_type(feature)
+        for name in ("decimal", "day_first") if column.conventions.get("guessed") else ():
+            if feature.conventions.get(name) not in (None, column.conventions.get(name)):
+                options[name] = feature.conventions[name]
+        if feature.missing_numbers and "missing" not in stated:  # Such as -999.
+            options["missing"] = sorted({*options.get("missing", ()), *feature.missing_marks})
+    return options
+
+
+def _column_type(feature: Feature) -> ColumnType:
+    """The type that the feature's column had, before training made categories of any."""
+    if feature.type != "category":
+        return feature.type
+    if "dates" in feature.conventions:
+        return "datetime"
+    return (
+        "category" if all(isinstance(each, str) for each in feature.categories or ()) else "number"
+    )
+
+
+def _reads_alike(feature: Feature, column: Column, is_target: bool) -> bool:
+    before = _column_type(feature)
+    if before == column.type or (before in _WORDS and column.type in _WORDS):
+        return True
+    # `categorical` makes categories of any feature, but a label must also keep its spelling.
+    return feature.type == "category" and not is_target

@@ -1,0 +1,114 @@
+"""Submit and run searches and trainings."""
+
+import platform
+from functools import cache, partial
+from importlib.metadata import version
+
+from sqlalchemy.orm import Session
+
+import treefold
+from treefold.errors import InvalidInput
+from treefold.learning.algorithms.registry import ALGORITHMS
+from treefold.learning.plan.plan import make_plan, role_columns
+from treefold.learning.search.job_data import JobData
+from treefold.learning.search.run import run_plan
+from treefold.operations.context import Context
+from treefold.operations.datasets.datasets import get_dataset, load_table
+from treefold.operations.jobs.attempt import Attempt, Finished
+from treefold.operations.jobs.jobs import get_job
+from treefold.operations.jobs.submit import NewJob, enqueue
+from treefold.operations.models.files import write_model_files
+from treefold.operations.models.registry import register_model
+from treefold.schemas.datasets import Dataset
+from treefold.schemas.jobs import Job, JobKind
+from treefold.schemas.training import LearningRequest, Plan, SearchRequest
+from treefold.store.candidates import add_candidates
+from treefold.store.idempotency import IdempotencyKey
+from treefold.store.rows import ModelRow, new_id
+from treefold.tables.features.encoder import Encoder
+
+
+def submit_training(
+    context: Context, request: LearningRequest, once: IdempotencyKey | None = None
+) -> Job:
+    dataset = get_dataset(context, request.dataset_id)
+    request = _inherit_parameters(context, request)
+    plan, warnings = make_plan(
+        request, dataset, partial(load_table, context, dataset), context.settings
+    )
+    kind: JobKind = "search" if isinstance(request, SearchRequest) else "training"
+    return enqueue(context, NewJob(kind, dataset.id, request, plan, warnings), once)
+
+
+def _inherit_parameters(context: Context, request: LearningRequest) -> LearningRequest:
+    """Take over what the earlier job was given or chose, but not its algorithm's defaults."""
+    if request.params_from_job is None:
+        return request
+    earlier = get_job(context, request.params_from_job)
+    plan, result = earlier.training_plan, earlier.training_result
+    if plan is None or result is None:
+        raise InvalidInput(
+            "no_winner",
+            f"params_from_job needs a search that has succeeded; {earlier.id} is a {earlier.kind} "
+            f"in state {earlier.state!r}.",
+        )
+    given = "algorithm" in request.model_fields_set
+    algorithm = request.algorithm if given else result.algorithm
+    chosen = plan.params | result.best_params
+    algorithms = algorithm if isinstance(algorithm, list) else [algorithm]
+    known = {name for each in algorithms for name in ALGORITHMS[each].accepted}
+    # A comparison's `params` may hold some that its winner never used.
+    known &= set(ALGORITHMS[result.algorithm].accepted)
+    params = {name: value for name, value in chosen.items() if name in known}
+    return request.model_copy(update={"algorithm": algorithm, "params": params | request.params})
+
+
+def open_job_data(context: Context, plan: Plan, n_threads: int) -> JobData:
+    return _job_data_on(context, get_dataset(context, plan.dataset_id), plan, n_threads)
+
+
+def _job_data_on(context: Context, dataset: Dataset, plan: Plan, n_threads: int) -> JobData:
+    needed = {*plan.features, *plan.targets, *role_columns(plan), plan.identifier}
+    names = [column.name for column in dataset.columns if column.name in needed]
+    return JobData(load_table(context, dataset, names), plan, n_threads)
+
+
+def run_training(attempt: Attempt) -> Finished:
+    context, job, plan = attempt.context, attempt.job, Plan.model_validate(attempt.job.plan)
+    dataset = get_dataset(context, plan.dataset_id)
+    outcome = run_plan(
+        _job_data_on(context, dataset, plan, attempt.n_threads), attempt.runner, attempt.report
+    )
+    model_id = new_id("model")
+    n_bytes = write_model_files(context.artifacts, model_id, outcome)
+    row = ModelRow(
+        id=model_id,
+        name=plan.model_name,
+        algorithm=outcome.result.algorithm,
+        task=plan.task,
+        job_id=job.id,
+        dataset_id=plan.dataset_id,
+        n_bytes=n_bytes,
+        details={
+            "features": outcome.model.encoder.to_plain(),
+            "targets": Encoder(outcome.model.outputs).to_plain(),
+            "request": attempt.request,
+            "plan": job.plan,
+            "result": outcome.result.model_dump(mode="json"),
+            "warnings": [each.model_dump() for each in (*job.warnings, *outcome.warnings)],
+            "data_sha256": dataset.sha256,
+            "versions": _versions(),
+        },
+    )
+
+    def publish(db: Session) -> None:
+        register_model(db, row)
+        add_candidates(db, job.id, outcome.candidates)
+
+    return Finished(outcome.result, outcome.warnings, model_id, publish)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "numba", "pyarrow")}
+    return {"treefold": treefold.__version__, "python": platform.python_version(), **libraries}

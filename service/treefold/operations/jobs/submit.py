@@ -1,0 +1,65 @@
+"""Accept a job of any kind."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from treefold.errors import InvalidInput, Unavailable
+from treefold.operations.context import Context
+from treefold.operations.datasets.datasets import dataset_row
+from treefold.operations.jobs.memory_estimate import estimate_bytes
+from treefold.schemas.common import Notice
+from treefold.schemas.jobs import Job, JobKind
+from treefold.schemas.training import Plan
+from treefold.settings import Settings
+from treefold.store import queue
+from treefold.store.idempotency import IdempotencyKey, add_once
+from treefold.store.rows import JobRow, new_id
+
+
+class NewJob(NamedTuple):
+    kind: JobKind
+    dataset_id: str
+    request: BaseModel
+    plan: BaseModel
+    warnings: Sequence[Notice] = ()
+
+
+def enqueue(context: Context, job: NewJob, once: IdempotencyKey | None) -> Job:
+    kind, dataset_id, request, plan, warnings = job
+    row = JobRow(
+        id=new_id("job"),
+        kind=kind,
+        dataset_id=dataset_id,
+        request=request.model_dump(mode="json", exclude_unset=True),
+        plan=plan.model_dump(mode="json"),
+        warnings=[warning.model_dump() for warning in warnings],
+    )
+    with context.database.begin() as db:
+        dataset = dataset_row(db, dataset_id, lock=True)
+        if isinstance(plan, Plan):  # Other jobs hold only a table and a model that both exist.
+            _check_memory(estimate_bytes(dataset, plan), context.settings)
+        _check_room(queue.count_queued(db), context.settings)
+        add_once(db, row, once)
+    context.jobs_changed()
+    return Job.model_validate(row)
+
+
+def _check_memory(n_bytes: int, settings: Settings) -> None:
+    if n_bytes > settings.max_job_bytes:
+        raise InvalidInput(
+            "job_too_large",
+            f"The job may need {n_bytes:,} bytes of memory, and TREEFOLD_MAX_JOB_BYTES allows "
+            f"{settings.max_job_bytes:,}. Lower n_estimators, max_depth or max_samples, raise "
+            "min_samples_leaf, or use fewer features.",
+        )
+
+
+def _check_room(n_queued: int, settings: Settings) -> None:
+    if n_queued >= settings.max_queued_jobs:
+        raise Unavailable(
+            "queue_full",
+            f"The queue holds the {settings.max_queued_jobs:,} jobs that TREEFOLD_MAX_QUEUED_JOBS "
+            "allows. Try again later, cancel some, or start more workers.",
+        )

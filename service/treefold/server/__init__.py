@@ -1,0 +1,1 @@
+"""Put the API, the dashboard and the workers together, and run them."""

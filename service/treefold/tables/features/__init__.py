@@ -1,0 +1,1 @@
+"""From typed columns and JSON rows to a model's matrix."""

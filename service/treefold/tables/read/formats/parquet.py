@@ -1,0 +1,67 @@
+"""Parquet, whose types are kept."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from treefold.errors import InvalidInput
+from treefold.tables.read.cells import Cells, ReadContext, coded, from_values
+from treefold.tables.table import as_floats, in_one_piece
+from treefold.tables.types.dates import FIRST_SECOND, LAST_SECOND, TIMESTAMP
+
+_STRINGS = ("string", "large_string", "string_view", "binary", "large_binary")
+
+
+def read_parquet(data: bytes, reader: ReadContext) -> Cells:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        about = file.metadata
+        reader.check_shape(about.num_columns, about.num_rows)
+        reader.check_bytes(
+            sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+        )
+        table = file.read()
+    except InvalidInput:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InvalidInput("bad_parquet", f"The Parquet file cannot be read: {error}") from None
+    cells = Cells([], [], parsing={"format": "parquet", "header": True})
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        if name.startswith("__index_level_"):  # Row labels that pandas saved unasked.
+            continue
+        is_nominal = pa.types.is_dictionary(values.type)
+        if is_nominal:
+            values = values.cast(values.type.value_type)
+        try:
+            array = _plain(values)
+        except (pa.ArrowException, OverflowError, ValueError) as error:
+            raise InvalidInput(
+                "bad_parquet", f"Column {name!r} of type {values.type} cannot be read: {error}"
+            ) from None
+        if is_nominal or str(values.type) in _STRINGS:
+            cells.declared[len(cells.names)] = "nominal" if is_nominal else "string"
+        cells.names.append(name)
+        cells.arrays.append(array)
+    return cells
+
+
+def _plain(values: pa.ChunkedArray) -> pa.Array:
+    """In one of the few types that a table holds."""
+    kind = values.type
+    if str(kind) in _STRINGS:
+        values = values.cast(pa.string())
+        values.validate(full=True)
+        return coded(values)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        values = values.cast(TIMESTAMP, safe=False)
+        seconds = as_floats(values)
+        if ((seconds < FIRST_SECOND) | (seconds > LAST_SECOND + 1)).any():
+            raise ValueError("It holds a date outside the years 1 to 9999.")
+        return in_one_piece(values)
+    if pa.types.is_float32(kind):
+        # By way of text, so that 0.1 is the 0.1 that a request will send.
+        return in_one_piece(values.cast(pa.string()).cast(pa.float64()))
+    if pa.types.is_floating(kind):
+        return in_one_piece(values.cast(pa.float64()))
+    if pa.types.is_boolean(kind) or (pa.types.is_integer(kind) and kind != pa.uint64()):
+        return in_one_piece(values if pa.types.is_boolean(kind) else values.cast(pa.int64()))
+    return from_values(values.to_pylist())

@@ -1,0 +1,172 @@
+"""Read a file of any supported form into a typed table."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from bs4 import UnicodeDammit
+
+from treefold.errors import InvalidInput, suggest
+from treefold.schemas.common import Notice
+from treefold.schemas.datasets import ReadOptions
+from treefold.settings import Settings
+from treefold.tables.read.cells import Cells, ReadContext
+from treefold.tables.read.formats.archive import ZIP, unpack
+from treefold.tables.read.formats.arff import is_arff, read_arff
+from treefold.tables.read.formats.csv import read_delimited
+from treefold.tables.read.formats.excel import read_workbook
+from treefold.tables.read.formats.json import is_json, read_json
+from treefold.tables.read.formats.parquet import read_parquet
+from treefold.tables.table import Table
+from treefold.tables.types.infer import Typed, type_column
+from treefold.tables.types.number_columns import TypingHints
+from treefold.tables.types.spellings import MISSING_MARKS
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_NO_TABLE = re.compile(r"\s*(?:%PDF-|<!doctype|<html|<\?xml)", re.IGNORECASE)
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
+_WARNINGS_PER_CODE = 10
+
+
+class ReadResult(NamedTuple):
+    table: Table
+    spellings: pa.Table  # The file's text, for each column that typing changed.
+    parsing: dict[str, Any]
+    warnings: list[Notice]
+
+
+def read_table(
+    data: bytes, options: ReadOptions | None = None, settings: Settings | None = None
+) -> ReadResult:
+    options = options or ReadOptions()
+    cells = read_cells(data, options, settings)
+    del data  # Typing takes the most memory, and needs the bytes no more.
+    if not cells.n_rows:
+        raise InvalidInput(
+            "no_rows", "The file has names but no rows. If its one row is data, set `header=false`."
+        )
+    for name in (options.types or {}).keys() - set(cells.names):
+        raise InvalidInput(
+            "unknown_column",
+            f"`types`: the file has no column {name!r}. {suggest(name, cells.names)}",
+        )
+    typed = _type_columns(cells, options)
+    columns = [each.column for each in typed]
+    spellings = {
+        each.column.name: each.spelling.dictionary_decode()
+        for each in typed
+        if each.spelling is not None
+    }
+    parsing = cells.parsing | {
+        "column_names": cells.names,
+        "types": {column.name: column.type for column in columns},
+        "missing": sorted(MISSING_MARKS if options.missing is None else {"", *options.missing}),
+        "decimal": options.decimal or _commonest(typed, "decimal") or ".",
+        "day_first": _commonest(typed, "day_first")
+        if options.day_first is None
+        else options.day_first,
+        "options": options.model_dump(include=set(ReadOptions.model_fields), exclude_none=True),
+    }
+    table = Table(pa.table([each.values for each in typed], cells.names), columns)
+    warnings = cells.warnings + [warning for each in typed for warning in each.warnings]
+    return ReadResult(table, pa.table(spellings), parsing, _few_of_each(warnings))
+
+
+def read_cells(
+    data: bytes,
+    options: ReadOptions | None,
+    settings: Settings | None,
+    expected: Sequence[str] = (),
+) -> Cells:
+    """The format is told by the content, never by a file name."""
+    reader = ReadContext.of(options, settings, expected)
+    data, compression = unpack(data, reader)
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:100]):
+        cells = read_parquet(data, reader)
+    elif data.startswith((ZIP, _OLD_EXCEL)):
+        cells = read_workbook(data, reader)
+    else:
+        text, encoding = _decode(data, reader.options.encoding)
+        del data
+        cells = _read_text(text, reader)
+        cells.parsing["encoding"] = encoding
+    if not cells.names:
+        raise InvalidInput("empty_file", "The file holds no rows.")
+    cells.parsing["compression"] = compression
+    cells.settle_names(reader.options.column_names)
+    return cells
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
+    if not data:
+        return "", None
+    if encoding is None:
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+        if not decoded.unicode_markup:
+            return "", None
+        found = decoded.original_encoding or ""
+        if decoded.contains_replacement_characters or not found.startswith(("utf", "cp1252")):
+            raise InvalidInput(
+                "bad_encoding",
+                "The file is not CSV, xlsx, Parquet, JSON or ARFF in UTF-8, UTF-16 or Windows-1252. "
+                "If it is text, name its `encoding`, such as `cp1251` or `shift_jis`.",
+            )
+        return decoded.unicode_markup, found
+    try:
+        return data.decode(encoding).removeprefix("\ufeff"), encoding
+    except UnicodeError as error:
+        raise InvalidInput("bad_encoding", f"The file is not {encoding} text: {error}.") from None
+
+
+def _read_text(text: str, reader: ReadContext) -> Cells:
+    head = text[:4096]
+    if _NO_TABLE.match(head) or len(_CONTROLS.findall(head)) > max(len(head) // 16, 1):
+        raise InvalidInput(
+            "unknown_format",
+            "The file is not CSV, xlsx, Parquet, JSON or ARFF. If it is text in UTF-16 without "
+            "a byte-order mark, set `encoding=utf-16-le`.",
+        )
+    if reader.options.separator is None and is_json(text):
+        return read_json(text, reader)
+    return read_arff(text, reader) if is_arff(text) else read_delimited(text, reader)
+
+
+def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:
+    """A column that leaves its decimal mark or its order of dates open follows the file's others."""
+
+    def type_one(place: int, rules: TypingHints) -> Typed:
+        name = cells.names[place]
+        forced = (options.types or {}).get(name)
+        return type_column(name, cells.arrays[place], rules, forced, cells.declared.get(place))
+
+    rules = TypingHints(
+        options, cells.place_of, is_continental=cells.parsing.get("separator") == ";"
+    )
+    typed = [type_one(place, rules) for place in range(len(cells.names))]
+    shown = {(key, value) for each in typed for key, value in each.proves.items()}
+    keys = [key for key, _ in shown]
+    rules = rules._replace(elsewhere={key: value for key, value in shown if keys.count(key) == 1})
+    return [
+        type_one(place, rules) if each.column.conventions.get("guessed") and shown else each
+        for place, each in enumerate(typed)
+    ]
+
+
+def _commonest(typed: list[Typed], convention: str) -> Any:
+    found = Counter(each.column.conventions.get(convention) for each in typed)
+    return next((value for value, _ in found.most_common() if value is not None), None)
+
+
+def _few_of_each(warnings: list[Notice]) -> list[Notice]:
+    counts, kept = Counter[str](), []
+    for warning in warnings:
+        counts[warning.code] += 1
+        if counts[warning.code] <= _WARNINGS_PER_CODE:
+            kept.append(warning)
+    return kept + [
+        Notice(code=code, message=f"The same holds for {n - _WARNINGS_PER_CODE:,} more columns.")
+        for code, n in counts.items()
+        if n > _WARNINGS_PER_CODE
+    ]

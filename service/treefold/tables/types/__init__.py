@@ -1,0 +1,1 @@
+"""Give columns their types."""

@@ -1,0 +1,50 @@
+"""Keeps the right number of processes alive."""
+
+import logging
+import math
+import time
+
+from treefold.settings import Settings
+from treefold.worker.job_process import JobProcess
+
+logger = logging.getLogger(__name__)
+
+# The first process has the machine to itself while it starts, and for a first short job.
+_HEAD_START_SECONDS = 2.0
+_SHORT_JOB_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 30.0
+
+
+class JobPool:
+    def __init__(self, settings: Settings, first: JobProcess | None) -> None:
+        self._settings = settings
+        self.processes = [first] if first else []
+        self._all_from = math.inf
+        self._paused_until = self._pause = 0.0
+
+    def fill(self) -> None:
+        now = time.monotonic()
+        if any(process.is_warm for process in self.processes):
+            is_held_up = any(each.seconds_busy > _SHORT_JOB_SECONDS for each in self.processes)
+            self._all_from = min(self._all_from, now if is_held_up else now + _HEAD_START_SECONDS)
+        wanted = self._settings.workers if now >= self._all_from else min(1, self._settings.workers)
+        while len(self.processes) < wanted and now >= self._paused_until:
+            try:
+                self.processes.append(JobProcess(self._settings))
+            except OSError as error:
+                self._back_off(f"could not be made ({error.strerror})")
+
+    def remove(self, process: JobProcess) -> str:
+        """Say how its process ended."""
+        self.processes.remove(process)
+        ending = process.kill()
+        if process.is_warm:
+            self._pause = 0
+        else:
+            self._back_off(f"{ending} while starting")
+        return ending
+
+    def _back_off(self, what: str) -> None:
+        self._pause = min(2 * self._pause or 0.5, _LONGEST_PAUSE_SECONDS)
+        self._paused_until = time.monotonic() + self._pause
+        logger.error("A job process %s. The next starts in %g s.", what, self._pause)
