@@ -8,13 +8,13 @@ import pytest
 from treefold.core.data.targets import class_targets, number_targets
 from treefold.core.grow.params import UNLIMITED
 from treefold.core.predict.walk import find_leaves
-from treefold.core.prune.limits import truncate
+from treefold.core.prune.truncate import truncate
 from treefold.core.tree.nodes import LEAF, copy_tree
 from treefold.core.tree.pack import pack
-from treefold.learning.algorithms.exact.fit import Growth, grow_trees
-from treefold.learning.algorithms.exact.learner import limits_of
 from treefold.learning.algorithms.registry import ALGORITHMS, make_learner
 from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.fit import Growth, grow_trees
+from treefold.learning.algorithms.tree_fitting.learner import limits_of
 
 N_CASES = int(os.environ.get("TEST_ODD_CASES", "60"))
 EXACT = ("cart", "id3", "c45", "random_forest", "extra_trees", "voting_forest")

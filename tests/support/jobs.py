@@ -7,7 +7,7 @@ from treefold.operations.datasets.datasets import create_dataset
 from treefold.operations.jobs.jobs import get_job, list_candidates
 from treefold.operations.jobs.kinds.training import submit_training
 from treefold.operations.jobs.run import run_job
-from treefold.operations.models.files import model_key
+from treefold.operations.models.artifacts import model_key
 from treefold.schemas.common import Paging
 from treefold.schemas.datasets import UploadOptions
 from treefold.schemas.training import SearchRequest

@@ -7,7 +7,7 @@ from fastapi import Depends, Query, Request
 
 from treefold.api.job_waiter import JobWaiter
 from treefold.api.middleware.key_cache import KeyCache
-from treefold.api.middleware.state import state_of
+from treefold.api.middleware.request_state import state_of
 from treefold.api.predict.dispatch import PredictionService
 from treefold.operations.context import Context
 from treefold.schemas.common import Paging

@@ -52,6 +52,6 @@ class Context:
 
 
 def _read_model(artifacts: Artifacts, model_id: str) -> "Model":
-    from treefold.operations.models.files import read_model  # Not every command needs numba.
+    from treefold.operations.models.artifacts import read_model  # Not every command needs numba.
 
     return read_model(artifacts, model_id)

@@ -23,7 +23,7 @@ from tests.support.orders import (
 from tests.support.service import open_context
 from treefold.learning.model.file import save_model
 from treefold.learning.model.model import PredictionWarning
-from treefold.operations.models.files import model_key
+from treefold.operations.models.artifacts import model_key
 
 
 def new_orders():

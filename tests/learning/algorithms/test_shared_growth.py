@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.support.samples import fit, learner_of, mixed_matrix, training_data
 from treefold.core.data.folds import hold_out
 from treefold.learning.algorithms.base import FoldScoring
-from treefold.learning.algorithms.exact import shared_growth
 from treefold.learning.algorithms.registry import ALGORITHMS
+from treefold.learning.algorithms.tree_fitting import shared_growth
 from treefold.learning.scores.metrics import GroundTruth, score
 
 CUTS = {

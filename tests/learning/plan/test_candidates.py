@@ -1,7 +1,7 @@
 import pytest
 
 from treefold.learning.plan.candidates import choose_grids
-from treefold.learning.search.grid import count_candidates
+from treefold.learning.search.expand_grid import count_candidates
 from treefold.schemas.training import Plan, SearchRequest
 
 

@@ -6,7 +6,7 @@ from treefold.core.data.targets import class_targets
 from treefold.errors import InvalidInput
 from treefold.learning.scores.metrics import GroundTruth
 from treefold.learning.search.decision_threshold import best_threshold
-from treefold.learning.search.grid import expand
+from treefold.learning.search.expand_grid import expand
 from treefold.learning.search.scoreboard import Scoreboard
 from treefold.schemas.training import Range
 

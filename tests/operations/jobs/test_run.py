@@ -170,7 +170,7 @@ def test_a_job_that_cannot_finish_says_why(context, held, monkeypatch, error, co
         file.write(b"half a model")
         raise error
 
-    monkeypatch.setattr("treefold.operations.models.files.save_model", save)
+    monkeypatch.setattr("treefold.operations.models.artifacts.save_model", save)
     run_job(context, held)
     job = job_of(context, held.job_id)
     assert (job.state, job.error["code"], n_models(context, held)) == ("failed", code, 0)

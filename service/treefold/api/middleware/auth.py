@@ -15,8 +15,8 @@ from treefold.api.middleware.origins import (
     is_loopback,
     names_loopback,
 )
+from treefold.api.middleware.request_state import state_of
 from treefold.api.middleware.scopes import SAFE_METHODS, is_page, scope_needed
-from treefold.api.middleware.state import state_of
 from treefold.errors import Forbidden, InvalidInput, TreefoldError, Unauthorized, listed
 from treefold.operations.access.keys import Caller, Keyring, digest_of
 from treefold.operations.access.sessions import COOKIE, SIGN_IN_PATH

@@ -4,8 +4,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from treefold.api.errors import problem_response
 from treefold.api.middleware.origins import Headers
+from treefold.api.middleware.request_state import state_of
 from treefold.api.middleware.scopes import SAFE_METHODS
-from treefold.api.middleware.state import state_of
 from treefold.errors import TooLarge
 
 UPLOAD_PATH = "/v1/datasets"

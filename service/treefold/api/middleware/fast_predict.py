@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from treefold.api.errors import problem_response
-from treefold.api.middleware.state import state_of
+from treefold.api.middleware.request_state import state_of
 from treefold.api.predict.dispatch import (
     SMALL_BYTES,
     PredictionService,

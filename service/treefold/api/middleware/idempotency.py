@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from treefold.api.middleware.body_limits import UPLOAD_PATH, limit_body
-from treefold.api.middleware.state import state_of
+from treefold.api.middleware.request_state import state_of
 from treefold.errors import InvalidInput
 from treefold.operations.access import idempotency
 from treefold.operations.context import Context

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from treefold import logs
 from treefold.api.errors import problem_response
-from treefold.api.middleware.state import state_of
+from treefold.api.middleware.request_state import state_of
 from treefold.api.routes.metrics import durations_of
 
 logger = logging.getLogger("treefold.api.observing")  # Users filter the log by this name.

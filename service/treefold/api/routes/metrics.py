@@ -12,7 +12,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from treefold.api.dependencies import AppContext
-from treefold.operations.upkeep.counts import Counts, count_stored
+from treefold.operations.upkeep.service_counts import Counts, count_stored
 
 router = APIRouter(tags=["health"])
 

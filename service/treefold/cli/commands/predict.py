@@ -47,7 +47,7 @@ def predict(
     format = _checked_format("jsonl" if as_json else format, output, file)
     destination = output or _standard_output()
     if model.endswith(".joblib") or "/" in model:
-        from treefold.cli.commands.predict_with_file import predict_with_file
+        from treefold.cli.commands.predict_offline import predict_with_file
 
         n_rows = predict_with_file(model, file, reading, keep, probabilities, format, destination)
     else:

@@ -38,7 +38,12 @@ _ROWS_PER_KEY_FOR_COUNTING = 8
 
 @inlined
 def choose_split(
-    columns: RankedColumns, params: GrowthParams, scratch: Scratch, node: CurrentNode, constant: int
+    columns: RankedColumns,
+    params: GrowthParams,
+    scratch: Scratch,
+    node: CurrentNode,
+    rows: np.ndarray,
+    constant: int,
 ) -> int:
     """Write the best split to `scratch.splits[0]`, as a LEAF if there is none.
 
@@ -71,9 +76,9 @@ def choose_split(
         look_up = may_look_up and info.n_sparse < node.n_rows
         if look_up and not places_known:
             for place in range(node.n_rows):
-                scratch.place_of_row[node.rows[place]] = place
+                scratch.place_of_row[rows[place]] = place
             places_known = True
-        if _try_column(columns, params, scratch, node, column, look_up):
+        if _try_column(columns, params, scratch, node, rows, column, look_up):
             n_varying += 1
             if best.gain + node.tolerance >= node.impurity:
                 break
@@ -107,6 +112,7 @@ def _try_column(
     params: GrowthParams,
     scratch: Scratch,
     node: CurrentNode,
+    rows: np.ndarray,
     column: int,
     look_up: bool,
 ) -> bool:
@@ -117,11 +123,11 @@ def _try_column(
     missing_key, drawn, by_row = info.n_values, np.nan, False
     if look_up:
         listing = columns.sparse[unsigned(info.sparse_start) :][: unsigned(info.n_sparse)]
-        size = count_sparse_column(listing, scratch, node, node.rows)
+        size = count_sparse_column(listing, scratch, node, rows)
         if size == 0:
             return False
     else:
-        low, high = gather_keys(columns, info, node.rows, scratch.keys)
+        low, high = gather_keys(columns, info, rows, scratch.keys)
         if low == high:
             return False
         keys = scratch.keys[: unsigned(node.n_rows)]

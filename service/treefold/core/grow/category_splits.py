@@ -1,6 +1,6 @@
 """Splits on categories: two subsets, or one branch each.
 
-Both work on `categories.sums`, which has a line per category: its weight, rows, place on the line
+Both work on `scratch.category_sums`, which has a line per category: its weight, rows, place on the line
 of best separation, and then its amount in each slot.
 """
 
@@ -17,17 +17,17 @@ _POWER_STEPS = 4
 
 @inlined
 def sum_levels(scratch: Scratch, node: CurrentNode, entries: np.ndarray) -> int:
-    """Give the number of categories present. `categories.starts` gets where each one's entries start."""
-    starts = scratch.categories.starts
+    """Give the number of categories present, and fill in their sums and starts."""
+    starts = scratch.category_starts
     n_levels, previous = 0, -1
     for position in range(len(entries)):
         key, item = entries[position] >> 32, low_half(entries[position])
         if key != previous:
             for field in range(AMOUNTS + node.width):
-                scratch.categories.sums[unsigned(n_levels), field] = 0.0
+                scratch.category_sums[unsigned(n_levels), field] = 0.0
             starts[unsigned(n_levels)] = position
             n_levels, previous = n_levels + 1, key
-        level = scratch.categories.sums[unsigned(n_levels - 1)]
+        level = scratch.category_sums[unsigned(n_levels - 1)]
         slot = scratch.item_slot[item] if node.width > 1 else 0
         level[WEIGHT] += scratch.items[item].weight
         level[ROWS] += rows_in(scratch, node, item)
@@ -44,9 +44,9 @@ def order_by_target(scratch: Scratch, node: CurrentNode, entries: np.ndarray) ->
     Otherwise it is the order along the means' first principal component: a heuristic.
     """
     levels, starts, order = (
-        scratch.categories.sums,
-        scratch.categories.starts,
-        scratch.categories.order,
+        scratch.category_sums,
+        scratch.category_starts,
+        scratch.category_order,
     )
     n_levels = sum_levels(scratch, node, entries)
     if node.width == 1:
@@ -71,7 +71,7 @@ def order_by_target(scratch: Scratch, node: CurrentNode, entries: np.ndarray) ->
 
 @inlined
 def _project_on_principal_component(scratch: Scratch, node: CurrentNode, n_levels: int) -> None:
-    levels, direction = scratch.categories.sums, scratch.categories.direction
+    levels, direction = scratch.category_sums, scratch.direction
     farthest, widest = 0, -1.0
     for level in range(n_levels):
         spread = 0.0
@@ -126,7 +126,7 @@ def score_branches(
     has_missing: bool,
 ) -> tuple[float, int]:
     """The gain of a branch per category (-inf if not allowed), and the one that missing values join."""
-    levels, joined = scratch.categories.sums, scratch.categories.with_missing
+    levels, joined = scratch.category_sums, scratch.with_missing
     n_known = sum_levels(scratch, node, entries) - has_missing
     if n_known < 2:
         return -np.inf, -1
@@ -148,4 +148,4 @@ def score_branches(
                 best_change, host = change, level
     if not has_missing:
         return gain, -1
-    return gain + best_change, entries[scratch.categories.starts[host]] >> 32
+    return gain + best_change, entries[scratch.category_starts[host]] >> 32

@@ -34,9 +34,8 @@ def rate_column(
         item = low_half(known[position])
         weight += scratch.items[item].weight
         scratch.totals[scratch.item_slot[item]] += scratch.items[item].weight
-    rows, seed = node.rows, node.seed
     known_part = CurrentNode(
-        rows, seed, node.n_rows, 1, node.width, weight, node.impurity, node.tolerance, node.min_side
+        node.seed, node.n_rows, 1, node.width, weight, node.impurity, node.tolerance, node.min_side
     )
     if split.kind == MULTIWAY:
         split.operand = len(values)
@@ -65,10 +64,8 @@ def _rate_branches(
         0,
     )
     for level in range(sum_levels(scratch, known_part, known)):
-        weight = scratch.categories.sums[level, WEIGHT]
-        gain += purity(
-            scratch, known_part, ENTROPY, weight, scratch.categories.sums[level, AMOUNTS:]
-        )
+        weight = scratch.category_sums[level, WEIGHT]
+        gain += purity(scratch, known_part, ENTROPY, weight, scratch.category_sums[level, AMOUNTS:])
         sizes += x_log_x(scratch.x_log_x, weight)
         n_large += weight > min_weight - _ROUNDING
     return (gain if n_large >= 2 else -np.inf), sizes

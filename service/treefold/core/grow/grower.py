@@ -49,9 +49,7 @@ class Grower:
     def grow(self, seed: int) -> Tree:
         while True:
             scratch, table = self._scratch, self._table
-            size = draw_sample(
-                self._population, seed, self._draws, scratch.stack.rows, scratch.stack.weights
-            )
+            size = draw_sample(self._population, seed, self._draws, scratch.rows, scratch.weights)
             n_nodes, n_values = _grow(
                 self._columns, self._targets, self._params, scratch, table, size, seed
             )
@@ -82,7 +80,7 @@ def _grow(
     seed: int,
 ) -> tuple[int, int]:
     """Give the numbers of nodes and values, or zeros if a table or a stack has run out of room."""
-    root = scratch.stack.pending[0]
+    root = scratch.pending[0]
     root.node = root.parent = root.start = root.constant = 0
     root.stop = root.top = n_rows
     root.seed, root.priority = seed, np.inf
@@ -93,7 +91,7 @@ def _grow(
     fewest_to_split = max(params.min_samples_split, 2 * params.min_samples_leaf)
     while n_pending:
         n_pending -= 1
-        visit = scratch.stack.pending[unsigned(n_pending)]
+        visit = scratch.pending[unsigned(n_pending)]
         position, start, stop, top = visit.node, visit.start, visit.stop, visit.top
         node, stats = tree.nodes[unsigned(position)], tree.stats[unsigned(position)]
         make_leaf(node, position)
@@ -105,6 +103,7 @@ def _grow(
         if n_values + len(scratch.totals) >= len(tree.values):
             return 0, 0
         stats.value_start = n_values
+        rows = scratch.rows[unsigned(start) : unsigned(stop)]
         current = compute_node_stats(targets, params, scratch, tree, visit)
         n_values = signed(stats.value_stop)
         is_too_small = current.n_rows < fewest_to_split or current.weight < 2 * current.min_side
@@ -113,7 +112,7 @@ def _grow(
         if min(visit.priority, current.impurity) + current.tolerance < cutoff:
             continue
 
-        constant = choose_split(columns, params, scratch, current, visit.constant)
+        constant = choose_split(columns, params, scratch, current, rows, visit.constant)
         split = scratch.splits[0]
         # The truncation that follows growth applies this limit exactly; here it only saves work.
         needed = params.min_impurity_decrease * tree.stats[0].weight * (1 - 1e-6)
@@ -127,17 +126,15 @@ def _grow(
         node.child = n_nodes
         width = n_branches(node)
         info = columns.info[unsigned(split.column)]
-        gather_keys(columns, info, current.rows, scratch.keys)
-        has_room = n_nodes + width <= len(tree.nodes) and n_pending + width <= len(
-            scratch.stack.pending
-        )
+        gather_keys(columns, info, rows, scratch.keys)
+        has_room = n_nodes + width <= len(tree.nodes) and n_pending + width <= len(scratch.pending)
         if not (has_room and partition(scratch, split, info.n_values, start, stop, top)):
             return 0, 0
 
-        bounds = scratch.stack.branch_starts
+        bounds = scratch.branch_starts
         largest = most_rows = 0
         for branch in range(width - 1, -1, -1):
-            visit = scratch.stack.pending[unsigned(n_pending)]
+            visit = scratch.pending[unsigned(n_pending)]
             visit.node, visit.parent = n_nodes + branch, position
             visit.start, visit.stop = bounds[branch], bounds[branch + 1]
             visit.top, visit.priority = max(top, bounds[width]), priority

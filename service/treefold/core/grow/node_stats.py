@@ -18,9 +18,9 @@ def compute_node_stats(
     targets: Targets, params: GrowthParams, scratch: Scratch, tree: Tree, visit: Any
 ) -> CurrentNode:
     """Write the node's value from `stats.value_start` on, and fill in the rest of `stats`."""
-    rows = scratch.stack.rows[unsigned(visit.start) : unsigned(visit.stop)]
+    rows = scratch.rows[unsigned(visit.start) : unsigned(visit.stop)]
     weights, stats = (
-        scratch.stack.weights[unsigned(visit.start) :],
+        scratch.weights[unsigned(visit.start) :],
         tree.stats[unsigned(visit.node)],
     )
     slots, values = tree.slots[stats.value_start :], tree.values[stats.value_start :]
@@ -49,7 +49,6 @@ def compute_node_stats(
     stats.value_stop = stats.value_start + n_values
     min_side = params.min_weight_fraction_leaf * tree.stats[0].weight * n_outputs * (1 - _TIE)
     return CurrentNode(
-        rows,
         visit.seed,
         len(rows),
         n_outputs,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from treefold.core.grow.scratch import RowStack, Scratch
+from treefold.core.grow.scratch import Scratch
 from treefold.core.jit.kernel import inlined, signed, unsigned
 from treefold.core.tree.nodes import MULTIWAY, SHARED, SUBSET, THRESHOLD
 
@@ -25,13 +25,13 @@ def partition(
 
     Branch `b` then owns the stack from `branch_starts[b]` to `branch_starts[b + 1]`.
     """
-    stack, keys = scratch.stack, scratch.keys[: unsigned(stop - start)]
+    keys = scratch.keys[: unsigned(stop - start)]
     if split.kind == MULTIWAY or split.missing == SHARED:
-        return _lay_out(stack, split, keys, missing_rank, start, top)
-    if top + len(keys) >= len(stack.rows):
+        return _lay_out(scratch, split, keys, missing_rank, start, top)
+    if top + len(keys) >= len(scratch.rows):
         return False
-    rows, weights = stack.rows[unsigned(start) :], stack.weights[unsigned(start) :]
-    right_rows, right_weights = stack.rows[unsigned(top) :], stack.weights[unsigned(top) :]
+    rows, weights = scratch.rows[unsigned(start) :], scratch.weights[unsigned(start) :]
+    right_rows, right_weights = scratch.rows[unsigned(top) :], scratch.weights[unsigned(top) :]
     is_subset, last_left = split.kind == SUBSET, split.last_left
     mask = int(split.operand) if is_subset else 0
     missing_branch = max(split.missing, 0)
@@ -46,17 +46,17 @@ def partition(
     for place in range(n_right):
         rows[unsigned(n_left + place)] = right_rows[place]
         weights[unsigned(n_left + place)] = right_weights[place]
-    bounds = stack.branch_starts
+    bounds = scratch.branch_starts
     bounds[0], bounds[1], bounds[2] = start, start + n_left, stop
     return True
 
 
 @inlined
 def _lay_out(
-    stack: RowStack, split: Any, keys: np.ndarray, missing_rank: int, start: int, top: int
+    scratch: Scratch, split: Any, keys: np.ndarray, missing_rank: int, start: int, top: int
 ) -> bool:
     n_branches = 2 if split.kind == THRESHOLD else int(split.operand)
-    bounds, ends, shares = stack.branch_starts, stack.branch_ends, stack.branch_weights
+    bounds, ends, shares = scratch.branch_starts, scratch.branch_ends, scratch.branch_weights
     for branch in range(n_branches + 1):
         ends[branch], shares[branch] = 0, 0.0
     known_weight = 0.0
@@ -68,25 +68,25 @@ def _lay_out(
             key = int(key > split.last_left)
         keys[place] = key
         ends[key] += 1
-        shares[key] += stack.weights[start + place]
-        known_weight += stack.weights[start + place] * (key < n_branches)
+        shares[key] += scratch.weights[start + place]
+        known_weight += scratch.weights[start + place] * (key < n_branches)
     bounds[0] = top
     for branch in range(n_branches):
         size = ends[branch] + (ends[n_branches] if ends[branch] else 0)
         ends[branch], bounds[branch + 1] = bounds[branch], bounds[branch] + size
-    if bounds[n_branches] > len(stack.rows):
+    if bounds[n_branches] > len(scratch.rows):
         return False
     for place in range(len(keys)):
         key, row, weight = (
             signed(keys[place]),
-            stack.rows[start + place],
-            stack.weights[start + place],
+            scratch.rows[start + place],
+            scratch.weights[start + place],
         )
         is_shared = key == n_branches
         for branch in range(0 if is_shared else key, n_branches if is_shared else key + 1):
             if shares[branch] > 0:
-                stack.rows[ends[branch]] = row
-                stack.weights[ends[branch]] = (
+                scratch.rows[ends[branch]] = row
+                scratch.weights[ends[branch]] = (
                     weight * shares[branch] / known_weight if is_shared else weight
                 )
                 ends[branch] += 1

@@ -43,7 +43,6 @@ _X_LOG_X = np.append(0.0, _WHOLE * np.log2(_WHOLE))
 class CurrentNode(NamedTuple):
     """The node being split."""
 
-    rows: np.ndarray
     seed: int
     n_rows: int
     n_outputs: int
@@ -54,28 +53,22 @@ class CurrentNode(NamedTuple):
     min_side: float  # The least weight of items that a branch may get.
 
 
-class RowStack(NamedTuple):
-    """The rows of the nodes that are still to be split."""
+class Scratch(NamedTuple):
+    """It is flat because the growth loop measured 7% slower with these groups as nested records."""
 
+    # The nodes that are still to be split.
     rows: np.ndarray  # uint32; a node owns rows[start:stop] and weights[start:stop]
     weights: np.ndarray  # float64
-    pending: np.ndarray  # PENDING; those nodes
+    pending: np.ndarray  # PENDING
     branch_starts: np.ndarray  # int64; after a partition, branch `b` owns from [b] to [b + 1]
     branch_ends: np.ndarray  # int64; how far each branch has been filled
     branch_weights: np.ndarray  # float64
-
-
-class CategoryScratch(NamedTuple):
-    sums: np.ndarray  # float64 (MAX_BRANCHES + 1, n_slots + 3); see category_splits.py
-    starts: np.ndarray  # int64; where each category's entries start
-    order: np.ndarray  # int64; the categories, in the order whose cuts are tried
+    # A column of categories.
+    category_sums: np.ndarray  # float64 (MAX_BRANCHES + 1, n_slots + 3); see category_splits.py
+    category_starts: np.ndarray  # int64; where each category's entries start
+    category_order: np.ndarray  # int64; the order whose cuts are tried
     direction: np.ndarray  # float64 (n_slots,); the first principal component
     with_missing: np.ndarray  # float64 (n_slots,); a category's amounts plus the missing values'
-
-
-class Scratch(NamedTuple):
-    stack: RowStack
-    categories: CategoryScratch
     # The node being split.
     place_of_row: np.ndarray  # uint32; valid only for the node's rows
     items: np.ndarray  # ITEM
@@ -115,21 +108,17 @@ def allocate(
     first_cell = n_sampled * n_outputs
     n_items = first_cell + max(min(4 * first_cell + 256, MAX_CELLS), n_slots)
     return Scratch(
-        stack=RowStack(
-            rows=np.empty(2 * n_sampled * room + 1, np.uint32),
-            weights=np.empty(2 * n_sampled * room + 1),
-            pending=np.empty(512 * room, PENDING),
-            branch_starts=np.empty(MAX_BRANCHES + 2, np.int64),
-            branch_ends=np.empty(MAX_BRANCHES + 2, np.int64),
-            branch_weights=np.empty(MAX_BRANCHES + 1),
-        ),
-        categories=CategoryScratch(
-            sums=np.empty((MAX_BRANCHES + 1, n_slots + 3)),
-            starts=np.empty(MAX_BRANCHES + 2, np.int64),
-            order=np.empty(MAX_BRANCHES + 2, np.int64),
-            direction=np.empty(n_slots),
-            with_missing=np.empty(n_slots),
-        ),
+        rows=np.empty(2 * n_sampled * room + 1, np.uint32),
+        weights=np.empty(2 * n_sampled * room + 1),
+        pending=np.empty(512 * room, PENDING),
+        branch_starts=np.empty(MAX_BRANCHES + 2, np.int64),
+        branch_ends=np.empty(MAX_BRANCHES + 2, np.int64),
+        branch_weights=np.empty(MAX_BRANCHES + 1),
+        category_sums=np.empty((MAX_BRANCHES + 1, n_slots + 3)),
+        category_starts=np.empty(MAX_BRANCHES + 2, np.int64),
+        category_order=np.empty(MAX_BRANCHES + 2, np.int64),
+        direction=np.empty(n_slots),
+        with_missing=np.empty(n_slots),
         keys=_aligned(n_sampled + VECTOR_KEYS),
         place_of_row=np.zeros(n_rows, np.uint32),
         items=np.empty(n_items, ITEM),

@@ -40,7 +40,8 @@ class Ensemble:
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
         """Turn sums of leaves into predictions, in place."""
-        sums /= self.divisor
+        if self.is_average:
+            sums /= float(self.trees.n_trees)
         if self.base is not None:
             sums += self.base
         if self.link == "softmax":

@@ -1,6 +1,7 @@
 """Sum the leaves that rows reach, in blocks and by the quickest walk for the batch's size."""
 
 import math
+import threading
 from collections.abc import Callable
 from functools import cached_property
 
@@ -30,9 +31,20 @@ _BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
 _WALKS_PER_CODED_NODE = 6
 
 
+class _Scratch(threading.local):
+    """Each thread keeps its own, since allocating it takes longer than predicting a row."""
+
+    def __init__(self) -> None:
+        self.arrays = new_lanes(), np.empty(LANES, np.uint32)
+
+
+_scratch = _Scratch()
+
+
 class Predictor:
     def __init__(self, trees: NodeTable) -> None:
         self._trees = trees
+        self._walked = WalkedTrees(trees.roots, trees.nodes, *trees.leaf_values)
         self._n_walks = 0
 
     def leaves(self, tree: int, inputs: WalkInputs, rows: np.ndarray) -> np.ndarray:
@@ -97,8 +109,10 @@ class Predictor:
             shared = new_shared_walk(len(trees.nodes))
             sum_shared_leaves(trees.nodes, trees.weight, trees.leaf_values, matrix, shared, sums)
             return sums
-        nodes, kind = (coding.steps, None) if coding else (trees.nodes, trees.max_node_kind)
-        inputs = code_rows(coding, matrix) if coding else walk_inputs(matrix)
-        walked = WalkedTrees(trees.roots, nodes, trees.leaf_values)
-        sum_leaves(walked, kind, inputs, new_lanes(), np.empty(LANES, np.uint32), sums)
+        walked, kind = self._walked, trees.max_node_kind
+        if coding:
+            rank_coded = walked._replace(nodes=coding.steps)
+            sum_leaves(rank_coded, None, code_rows(coding, matrix), *_scratch.arrays, sums)
+        else:
+            sum_leaves(walked, kind, walk_inputs(matrix), *_scratch.arrays, sums)
         return sums

@@ -17,7 +17,9 @@ _NODES_PER_ROW, _CACHED_NODES = 16, 1 << 16
 class WalkedTrees(NamedTuple):
     roots: np.ndarray
     nodes: np.ndarray  # NODE, or STEP if they are rank-coded
-    leaf_values: LeafValues
+    value_start: np.ndarray
+    slots: np.ndarray
+    values: np.ndarray
 
 
 @inlined
@@ -67,8 +69,7 @@ def sum_leaves(
     sums: np.ndarray,
 ) -> None:
     """Add every tree's values to `sums`. Few rows leave lanes free for several trees."""
-    (roots, nodes, leaf_values), n_rows = trees, len(sums)
-    value_start, slots, values = leaf_values
+    (roots, nodes, value_start, slots, values), n_rows = trees, len(sums)
     trees_at_once = max(1, LANES // n_rows)
     for first in range(0, len(roots), trees_at_once):
         some = roots[first : first + trees_at_once]
@@ -85,7 +86,7 @@ def sum_leaves(
             walk(nodes, max_node_kind, inputs, lanes, len(some) * size, leaves)
             for tree in range(len(some)):
                 reached = leaves[tree * size : (tree + 1) * size]
-                _add_values(sums[start:], reached, leaf_values)
+                _add_values(sums[start:], reached, LeafValues(value_start, slots, values))
 
 
 @inlined

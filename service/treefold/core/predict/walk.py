@@ -34,7 +34,9 @@ class WalkInputs(NamedTuple):
 def walk_inputs(matrix: np.ndarray) -> WalkInputs:
     # Widening is exact, so float32 rows can stay half the size until they are compared.
     kind = np.float32 if matrix.dtype == np.float32 else np.float64
-    cells = np.require(matrix, kind, ["C", "W"]).ravel()
+    cells = np.ascontiguousarray(matrix, kind).ravel()
+    if not cells.flags.writeable:  # Kernels would be compiled once more for such an array.
+        cells = cells.copy()
     return WalkInputs(cells, matrix.shape[1], _has_missing(cells))
 
 

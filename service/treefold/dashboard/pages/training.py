@@ -5,8 +5,8 @@ from fastapi import Request, Response
 from treefold.dashboard.pages.datasets import likely_target, possible_targets
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import PageContext, page_router
-from treefold.learning.algorithms.exact.parameters import TreeParameters
 from treefold.learning.algorithms.registry import ALGORITHMS
+from treefold.learning.algorithms.tree_fitting.parameters import TreeParameters
 from treefold.operations.datasets.datasets import get_dataset
 from treefold.operations.jobs.jobs import get_job
 

@@ -9,15 +9,15 @@ from treefold.core.grow.params import RANDOM_SPLITS
 from treefold.core.jit.random import tree_seed
 from treefold.core.jit.threads import ordered_map
 from treefold.core.predict.ensemble import Ensemble
-from treefold.learning.algorithms.exact.base import (
+from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.algorithm import (
     LARGE_TABLE_CELLS,
     WIDE_TABLE_FEATURES,
     ExactAlgorithm,
     table_cells,
     usual_leaf_sizes,
 )
-from treefold.learning.algorithms.exact.learner import COMMON_PARAMETERS
-from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.learner import COMMON_PARAMETERS
 from treefold.schemas.common import TaskType
 from treefold.schemas.training import Grid
 

@@ -4,8 +4,12 @@ from dataclasses import replace
 from typing import Any, Self
 
 from treefold.core.grow.params import GAIN_RATIO_SPLITS
-from treefold.learning.algorithms.exact.base import ExactAlgorithm, table_cells, usual_leaf_sizes
-from treefold.learning.algorithms.exact.learner import COMMON_PARAMETERS
+from treefold.learning.algorithms.tree_fitting.algorithm import (
+    ExactAlgorithm,
+    table_cells,
+    usual_leaf_sizes,
+)
+from treefold.learning.algorithms.tree_fitting.learner import COMMON_PARAMETERS
 from treefold.schemas.common import TaskType
 from treefold.schemas.training import Grid
 

@@ -7,9 +7,9 @@ from treefold.core.grow.grower import Grower
 from treefold.core.tree.nodes import LEAF
 from treefold.core.tree.pack import pack
 from treefold.core.tree.trace import shares_reaching
-from treefold.learning.algorithms.exact.learner import ExactTrees
-from treefold.learning.algorithms.exact.prune import Pruner
 from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.learner import ExactTrees
+from treefold.learning.algorithms.tree_fitting.prune import Pruner
 from treefold.learning.explain.tree_nodes import TreeNavigator
 from treefold.learning.model.model import Model
 from treefold.schemas.explanations import FeatureSplit, NodeSplits, SplitBranch

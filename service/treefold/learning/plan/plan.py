@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from treefold.errors import InvalidInput
 from treefold.learning.plan.candidates import choose_grids
-from treefold.learning.plan.checks import check_candidates, check_targets
 from treefold.learning.plan.columns import choose_columns
 from treefold.learning.plan.cv_choice import choose_splitting, settle_folds
 from treefold.learning.plan.identifiers import columns_to_inspect, find_identifiers
 from treefold.learning.plan.targets import choose_task, rows_to_use, study_targets
-from treefold.learning.search.grid import count_candidates
+from treefold.learning.plan.validate import check_candidates, check_targets
+from treefold.learning.search.expand_grid import count_candidates
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.row_splits import split_rows
 from treefold.schemas.common import Label, Notice

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from treefold.errors import InvalidInput, listed
-from treefold.learning.search.grid import class_number
+from treefold.learning.search.expand_grid import class_number
 from treefold.learning.search.job_data import labelled_rows, usable_rows
 from treefold.schemas.common import Label, Notice, TaskType
 from treefold.schemas.training import LearningRequest, Metric

@@ -13,7 +13,7 @@ from treefold.errors import InvalidInput
 from treefold.learning.algorithms.registry import Learner
 from treefold.learning.algorithms.training_data import TrainingData
 from treefold.learning.scores.metrics import GroundTruth
-from treefold.learning.search.grid import class_number, expand, learner_for
+from treefold.learning.search.expand_grid import class_number, expand, learner_for
 from treefold.learning.search.row_splits import Split, make_folds, split_rows
 from treefold.schemas.training import Plan
 from treefold.tables.features.encoder import Encoder

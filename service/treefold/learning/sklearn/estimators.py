@@ -56,9 +56,11 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
         self._needs_frame = has_labels(X) or len(self.categorical) > 0
         if self._needs_frame:
             encoder, matrix = learn_frame(X, self.categorical)
+            is_category = encoder.is_category
         else:
             matrix = check_array(X, estimator=self, input_name="X", **_NUMBERS)
             encoder = Encoder([Feature(f"x{place}", "number") for place in range(matrix.shape[1])])
+            is_category = np.zeros(matrix.shape[1], np.bool_)
 
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(matrix, y)
@@ -71,7 +73,7 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        data = TrainingData.of(matrix, encoder.is_category, targets, weights, n_threads)
+        data = TrainingData.of(matrix, is_category, targets, weights, n_threads)
         ensemble = learner.fit(data, data.all_rows, int(seed), n_threads)
         self.model_ = Model(encoder, _numbered_outputs(targets), ensemble, learner.name, None)
         if getattr(self, "oob_score", False):

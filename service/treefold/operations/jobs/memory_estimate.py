@@ -5,7 +5,7 @@ from typing import Any
 
 from treefold.learning.algorithms.base import TableSize
 from treefold.learning.algorithms.registry import ALGORITHMS, make_learner
-from treefold.learning.search.grid import values_to_check
+from treefold.learning.search.expand_grid import values_to_check
 from treefold.schemas.common import AlgorithmName
 from treefold.schemas.training import Grid, Plan
 from treefold.store.rows import DatasetRow

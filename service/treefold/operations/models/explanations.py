@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 
 from treefold.core.jit.threads import all_cores
 from treefold.errors import Conflict, InvalidInput, NotFound
-from treefold.learning.algorithms.exact.learner import ExactTrees
 from treefold.learning.algorithms.registry import ALGORITHMS
+from treefold.learning.algorithms.tree_fitting.learner import ExactTrees
 from treefold.learning.explain.predictions import Row, explain_rows
 from treefold.learning.explain.rules_and_dot import to_dot, to_rules
 from treefold.learning.explain.split_scores import score_splits
 from treefold.learning.explain.svg import to_svg
 from treefold.learning.explain.tree_nodes import TreeNavigator
 from treefold.learning.explain.tree_view import view_tree
-from treefold.learning.search.grid import learner_for
+from treefold.learning.search.expand_grid import learner_for
 from treefold.operations.context import Context
 from treefold.operations.jobs.kinds.training import open_job_data
 from treefold.operations.models.registry import get_model, open_model

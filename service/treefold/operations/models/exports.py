@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 
 from treefold.errors import NotFound
 from treefold.operations.context import Context
-from treefold.operations.models.files import model_key
+from treefold.operations.models.artifacts import model_key
 from treefold.operations.models.registry import get_model, open_model
 from treefold.schemas.models import ExportFormat
 

@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from treefold.learning.report.report import build_report
 from treefold.operations.context import Context
-from treefold.operations.models.files import model_key, read_record
+from treefold.operations.models.artifacts import model_key, read_record
 from treefold.operations.models.registry import get_model, open_model
 from treefold.schemas.models import ModelDetails
 from treefold.schemas.reports import Report

@@ -15,7 +15,7 @@ from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, iter_tables_for
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.submit import NewJob, enqueue
-from treefold.operations.models.files import read_drift_reference, read_model
+from treefold.operations.models.artifacts import read_drift_reference, read_model
 from treefold.operations.models.registry import get_model, open_model
 from treefold.schemas.batches import BatchPlan, BatchRequest, BatchResult
 from treefold.schemas.common import ColumnNotice, Notice

@@ -1,15 +1,15 @@
 """Score stored models on another labelled dataset."""
 
 from treefold.errors import InvalidInput, listed
-from treefold.learning.plan.checks import check_metric
 from treefold.learning.plan.targets import rows_to_use
+from treefold.learning.plan.validate import check_metric
 from treefold.learning.report.evaluation import EvaluatedModel, evaluate
 from treefold.learning.report.labels import read_labels
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, load_table_for
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.submit import NewJob, enqueue
-from treefold.operations.models.files import read_model, read_record
+from treefold.operations.models.artifacts import read_model, read_record
 from treefold.operations.models.registry import get_model
 from treefold.schemas.common import Notice
 from treefold.schemas.datasets import Dataset

@@ -17,7 +17,7 @@ from treefold.operations.datasets.datasets import get_dataset, load_table
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.jobs import get_job
 from treefold.operations.jobs.submit import NewJob, enqueue
-from treefold.operations.models.files import write_model_files
+from treefold.operations.models.artifacts import write_model_files
 from treefold.operations.models.registry import register_model
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, JobKind

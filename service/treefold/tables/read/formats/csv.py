@@ -13,9 +13,9 @@ import pyarrow.csv
 
 from treefold.errors import InvalidInput
 from treefold.tables.read.cells import Cells, ReadContext, coded
-from treefold.tables.read.footer import RawColumns, shape_table
 from treefold.tables.read.formats.separator import LINES_JUDGED, find_separator
 from treefold.tables.read.header import find_heading, is_comment, is_short_of_row_names, sample_size
+from treefold.tables.read.trailing_rows import RawColumns, shape_table
 from treefold.tables.types.spellings import trim
 
 csv.field_size_limit(2**31 - 1)

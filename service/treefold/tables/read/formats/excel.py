@@ -16,8 +16,8 @@ from python_calamine import (
 
 from treefold.errors import InvalidInput, TreefoldError, listed, suggest
 from treefold.tables.read.cells import Cells, ReadContext
-from treefold.tables.read.footer import table_of_values
 from treefold.tables.read.formats.archive import ARCHIVE_ERRORS, ZIP
+from treefold.tables.read.trailing_rows import table_of_values
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^>]*(?<!/)>""")
 

@@ -11,12 +11,12 @@ from treefold.core.grow.grower import Grower
 from treefold.core.jit.random import tree_seed
 from treefold.core.jit.threads import ordered_map
 from treefold.core.predict.ensemble import Ensemble
-from treefold.core.prune.limits import loosest_params
+from treefold.core.prune.truncate import loosest_params
 from treefold.core.tree.nodes import Tree, copy_tree
 from treefold.core.tree.pack import join
-from treefold.learning.algorithms.exact.learner import ExactTrees, limits_of
-from treefold.learning.algorithms.exact.prune import Pruner
 from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.learner import ExactTrees, limits_of
+from treefold.learning.algorithms.tree_fitting.prune import Pruner
 
 Result = TypeVar("Result")
 

@@ -8,11 +8,11 @@ import numpy as np
 from treefold.core.jit.threads import blocks
 from treefold.core.predict.ensemble import Ensemble
 from treefold.learning.algorithms.base import FoldScoring, TableSize
-from treefold.learning.algorithms.exact.fit import Growth, fit_first_trees, fit_trees
-from treefold.learning.algorithms.exact.learner import ExactTrees
-from treefold.learning.algorithms.exact.memory import estimate_forest_bytes
-from treefold.learning.algorithms.exact.shared_growth import score_shared_growth
 from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.fit import Growth, fit_first_trees, fit_trees
+from treefold.learning.algorithms.tree_fitting.learner import ExactTrees
+from treefold.learning.algorithms.tree_fitting.memory import estimate_forest_bytes
+from treefold.learning.algorithms.tree_fitting.shared_growth import score_shared_growth
 
 # Tables are measured in rows times features. Columns beyond the first hundred add little work.
 WIDE_TABLE_FEATURES, LARGE_TABLE_CELLS = 100, 3_000_000

@@ -52,7 +52,7 @@ def prune_pessimistically(
     size, room = len(sample.rows), 8
     while True:
         scratch = allocate(columns.n_rows, size, 1, 1, targets.n_slots, room)
-        scratch.stack.rows[:size], scratch.stack.weights[:size] = sample.rows, sample.weights
+        scratch.rows[:size], scratch.weights[:size] = sample.rows, sample.weights
         pruned, errors = copy_tree(tree), np.empty(len(tree.nodes))
         _collapse(pruned, leaf_map, errors)
         n_values = (len(tree.values) + targets.n_slots + 1) * room // 2
@@ -114,8 +114,8 @@ def _as_leaf(pruning: _Pruning, visit: Any, start: int) -> tuple[float, float, f
     _, labels, scratch, tree, pessimism = pruning
     slots, values = tree.slots[start:], tree.values[start:]
     rows, weights = (
-        scratch.stack.rows[visit.start : visit.stop],
-        scratch.stack.weights[visit.start :],
+        scratch.rows[visit.start : visit.stop],
+        scratch.weights[visit.start :],
     )
     n_values = weigh_classes(labels, scratch, rows, weights, slots, values)
     weight, impurity = to_shares(values[:n_values], 1, ENTROPY)
@@ -130,20 +130,20 @@ def _descend(
     """Push a visit to each child; give their number, which is 0 if no value is known, or -1."""
     position, start, stop, top = visit.node, visit.start, visit.stop, visit.top
     info, split, width = columns.info[node.column], scratch.splits[0], n_branches(node)
-    low, _ = gather_keys(columns, info, scratch.stack.rows[start:stop], scratch.keys)
+    low, _ = gather_keys(columns, info, scratch.rows[start:stop], scratch.keys)
     if low == info.n_values:
         return 0
     split.kind, split.operand, split.missing = node.kind, node.operand, SHARED
     split.last_left = last_rank_up_to(
         columns.values[info.value_start :], 0, info.n_values - 1, node.operand
     )
-    if n_pending + width >= len(scratch.stack.pending) or not partition(
+    if n_pending + width >= len(scratch.pending) or not partition(
         scratch, split, info.n_values, start, stop, top
     ):
         return -1
-    bounds = scratch.stack.branch_starts
+    bounds = scratch.branch_starts
     for branch in range(width):
-        child = scratch.stack.pending[n_pending + branch]
+        child = scratch.pending[n_pending + branch]
         child.node, child.parent, child.seed = node.child + branch, position, 0
         child.start, child.stop, child.top = bounds[branch], bounds[branch + 1], bounds[width]
     return width
@@ -153,12 +153,12 @@ def _descend(
 def _estimate_if_raised(pruning: _Pruning, branch: int, floor: int, n_values: int) -> float:
     """The estimate of the subtree at `branch`, given all rows of the visit just below `floor`."""
     columns, _, scratch, tree, _ = pruning
-    scratch.stack.pending[floor] = scratch.stack.pending[floor - 1]
-    scratch.stack.pending[floor].node = branch
+    scratch.pending[floor] = scratch.pending[floor - 1]
+    scratch.pending[floor].node = branch
     n_pending, total = floor + 1, 0.0
     while n_pending > floor:
         n_pending -= 1
-        visit = scratch.stack.pending[n_pending]
+        visit = scratch.pending[n_pending]
         if visit.start == visit.stop:
             continue
         node = tree.nodes[visit.node]
@@ -178,14 +178,14 @@ def _prune(pruning: _Pruning, n_rows: int, errors: np.ndarray) -> bool:
     A visit's `seed` is 1 once its children are done. False if there is too little room.
     """
     columns, _, scratch, tree, pessimism = pruning
-    root = scratch.stack.pending[0]
+    root = scratch.pending[0]
     root.node = root.start = root.seed = 0
     root.stop = root.top = n_rows
     n_pending, n_values = 1, 0
     while n_pending:
         if n_values + len(scratch.totals) >= len(tree.values):
             return False
-        visit = scratch.stack.pending[n_pending - 1]
+        visit = scratch.pending[n_pending - 1]
         position = visit.node
         node, stats = tree.nodes[position], tree.stats[position]
         if visit.start == visit.stop:

@@ -6,7 +6,7 @@ from typing import Any
 from treefold.errors import InvalidInput, listed
 from treefold.learning.algorithms.training_data import LARGEST_TARGET, SMALLEST_TARGET
 from treefold.learning.scores.metrics import FOR_TWO_CLASSES, metrics_for, plain_name
-from treefold.learning.search.grid import learner_for, values_to_check
+from treefold.learning.search.expand_grid import learner_for, values_to_check
 from treefold.learning.search.job_data import JobData
 from treefold.schemas.training import Plan
 from treefold.settings import Settings

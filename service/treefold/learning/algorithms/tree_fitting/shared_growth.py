@@ -10,12 +10,12 @@ from treefold.core.grow.params import GAIN_RATIO_SPLITS
 from treefold.core.jit.threads import blocks
 from treefold.core.predict.sum_leaves import add_truncated_values
 from treefold.core.predict.walk import find_leaves
-from treefold.core.prune.limits import truncate
+from treefold.core.prune.truncate import truncate
 from treefold.core.tree.hard_votes import to_hard_votes
 from treefold.core.tree.nodes import Tree, copy_tree
 from treefold.learning.algorithms.base import FoldScoring
-from treefold.learning.algorithms.exact.fit import Growth, fit_first_trees, grow_trees
-from treefold.learning.algorithms.exact.learner import ExactTrees, limits_of
+from treefold.learning.algorithms.tree_fitting.fit import Growth, fit_first_trees, grow_trees
+from treefold.learning.algorithms.tree_fitting.learner import ExactTrees, limits_of
 from treefold.learning.scores.metrics import GroundTruth, score
 
 FOREST_TRAINING_SAMPLE = 2_000

@@ -3,14 +3,14 @@
 import numpy as np
 
 from treefold.core.data.folds import hold_out
-from treefold.core.prune.limits import truncate
-from treefold.core.prune.pessimistic import Pessimism, prune_pessimistically
+from treefold.core.prune.error_based import Pessimism, prune_pessimistically
 from treefold.core.prune.reduced_error import ValidationRows, prune_on_validation
+from treefold.core.prune.truncate import truncate
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import Tree
 from treefold.core.tree.pack import pack
-from treefold.learning.algorithms.exact.learner import ExactTrees, limits_of
 from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.learner import ExactTrees, limits_of
 
 
 class Pruner:

@@ -20,12 +20,12 @@ from treefold.core.grow.params import (
     UNLIMITED,
     GrowthParams,
 )
-from treefold.core.prune.limits import LIMITS
 from treefold.core.prune.reduced_error import ValidationRows
+from treefold.core.prune.truncate import LIMITS
 from treefold.errors import InvalidInput
 from treefold.learning.algorithms.base import Algorithm
-from treefold.learning.algorithms.exact.parameters import TreeParameters
 from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.algorithms.tree_fitting.parameters import TreeParameters
 from treefold.schemas.common import TaskType
 
 COMMON_PARAMETERS = (
