@@ -23,6 +23,9 @@ class TrainingData:
     targets: Targets
     weights: np.ndarray
     validation: ValidationRows | None = None  # Rows of their own, for reduced-error pruning.
+    # Where rows are related, whatever a learner sets aside keeps to these. Both count from 0.
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     @classmethod
     def of(
