@@ -57,6 +57,12 @@ class Unavailable(TreefoldError):
     status = 503
 
 
+def summary_of(error: BaseException) -> str:
+    """One line. Only for errors that cannot quote a user's data, such as those of a start."""
+    first_line = str(error).partition("\n")[0].rstrip(".")
+    return f"{type(error).__name__}: {first_line:.300}"
+
+
 def listed(names: Iterable[object]) -> str:
     """The first few names, quoted, and a count of the rest."""
     shown = [repr(name) for name in names]

@@ -62,3 +62,14 @@ def test_an_earlier_attempt_can_change_nothing(context, late):
         late(db, stale)
     job = job_of(context, job_id)
     assert (job.state, job.attempt, job.attempts_lost) == ("running", 2, 0)
+
+
+def test_a_waiting_job_keeps_the_latest_warning_about_its_workers_until_it_starts(context):
+    own = {"code": "small_table", "message": "Few rows."}
+    job_id = add_job(context, warnings=[own])
+    for cause in ("one", "two", "two"):
+        with context.database.begin() as db:
+            queue.warn_waiting(db, cause)
+    assert job_of(context, job_id).warnings == [own, {"code": "workers_failing", "message": "two"}]
+    claim(context)
+    assert job_of(context, job_id).warnings == [own]

@@ -75,7 +75,7 @@ def test_a_trainer_that_dies_while_starting_is_replaced_ever_more_slowly(context
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
 
     class Stillborn:
-        is_warm = False
+        is_warm, crash = False, None
 
         def __init__(self, settings):
             starts.append(clock[0])

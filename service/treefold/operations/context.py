@@ -3,14 +3,15 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from treefold.core.jit.threads import all_cores
 from treefold.operations.datasets.upload_reader import UploadReader
 from treefold.operations.models.cache import ModelCache
 from treefold.settings import Settings
 from treefold.store.artifacts import Artifacts, LocalArtifacts
+from treefold.store.data_dir import open_data_dir
 from treefold.store.database import Database
 from treefold.store.model_refs import look_up, refs_to
 from treefold.store.remote_artifacts import artifacts_at
@@ -18,12 +19,15 @@ from treefold.store.remote_artifacts import artifacts_at
 if TYPE_CHECKING:
     from treefold.learning.model.model import Model
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 
 class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.scratch_dir = settings.data_dir / "scratch"
-        self.scratch_dir.mkdir(parents=True, exist_ok=True)
+        open_data_dir(settings.data_dir)
         self.database = Database(settings)
         self.artifacts: Artifacts = (
             artifacts_at(settings.artifacts_url, self.scratch_dir)
@@ -31,6 +35,7 @@ class Context:
             else LocalArtifacts(settings.data_dir / "artifacts")
         )
         self.job_listeners: list[Callable[[], None]] = []
+        self.worker_fault: str | None = None  # Why this service's workers cannot run jobs.
         self.model_cache = ModelCache(
             settings.model_cache_bytes,
             partial(look_up, self.database),
@@ -49,6 +54,18 @@ class Context:
         """Spare this process's workers and waiters their next poll. Other processes find out by it."""
         for listener in self.job_listeners:
             listener()
+
+
+def frees_space(
+    operation: Callable[Concatenate[Context, Arguments], Result],
+) -> Callable[Concatenate[Context, Arguments], Result]:
+    """Marks an operation that must work on a full disk, since it is how the user makes room."""
+
+    @wraps(operation)
+    def run(context: Context, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        return context.database.with_reserve(lambda: operation(context, *arguments, **named))
+
+    return run
 
 
 def _read_model(artifacts: Artifacts, model_id: str) -> "Model":

@@ -8,10 +8,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 
 from treefold import logs
-from treefold.client.connection import Connection
 from treefold.operations.context import Context
 from treefold.processes import Child
 from treefold.settings import Settings
@@ -28,7 +27,7 @@ def shared_metrics(context: Context, port: int) -> Iterator[None]:
     # Named after the address, so that a restart clears what a killed service left.
     folder = context.settings.data_dir.resolve() / "metrics" / f"{socket.gethostname()}-{port}"
     shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+    folder.mkdir(mode=0o700, parents=True)
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
     try:
         yield
@@ -36,23 +35,27 @@ def shared_metrics(context: Context, port: int) -> Iterator[None]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-class ApiProcess(threading.Thread):
+class ApiProcess:
     """Keeps one child running, and starts another if it dies."""
 
     def __init__(self, context: Context, listener: socket.socket) -> None:
-        super().__init__(name="api-process", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="api-process", daemon=True)
         self._context, self._listener = context, listener
         self._line: socket.socket | None = None
         self._is_stopping = False
 
-    def run(self) -> None:
+    def start(self) -> None:
+        self._thread.start()
+
+    def _run(self) -> None:
         while not self._is_stopping:
             self._line, theirs = socket.socketpair()
             with self._line:
                 with theirs:
                     child = Child("api", _serve, self._context.settings, self._listener, theirs)
                 if not self._is_stopping:
-                    _share_job_news(self._context, self._line)
+                    with _sending_worker_faults(self._context, child.pipe):
+                        _share_job_news(self._context, self._line)
             child.process.join(_STOP_SECONDS)
             ending = child.kill()
             if not self._is_stopping:
@@ -65,7 +68,24 @@ class ApiProcess(threading.Thread):
         if self._line:
             with suppress(OSError):
                 self._line.shutdown(socket.SHUT_RDWR)
-        self.join()
+        self._thread.join()
+
+
+@contextmanager
+def _sending_worker_faults(context: Context, pipe: Connection) -> Iterator[None]:
+    """The workers belong to the first process, and any process may be asked for readiness."""
+    sent, lock = None, threading.Lock()
+
+    def send_if_changed() -> None:
+        nonlocal sent
+        with lock, suppress(OSError):
+            if sent != context.worker_fault:
+                pipe.send(sent := context.worker_fault)
+
+    context.job_listeners.append(send_if_changed)
+    send_if_changed()
+    yield
+    context.job_listeners.remove(send_if_changed)
 
 
 def _share_job_news(context: Context, line: socket.socket) -> None:
@@ -97,5 +117,11 @@ def _serve(
         _share_job_news(context, line)
         server.should_exit = True
 
-    threading.Thread(target=follow_parent, daemon=True).start()
+    def follow_workers() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                context.worker_fault = pipe.recv()
+
+    for follow in (follow_parent, follow_workers):
+        threading.Thread(target=follow, daemon=True).start()
     server.run([listener])

@@ -46,6 +46,7 @@ class LocalArtifacts:
         partial = path.with_name(partial_name(path.name))
         with disk_outages():
             new_folders = [folder for folder in path.parents[:4] if not folder.is_dir()]
+            self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with partial.open("wb") as file:

@@ -2,19 +2,22 @@
 
 import json
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
 from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, func, make_url, select
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
 
-from treefold.errors import InvalidInput
+from treefold.errors import InvalidInput, Unavailable
 from treefold.schemas.common import Paging
 from treefold.settings import Settings
-from treefold.store.outages import database_outages
+from treefold.store.outages import POSTGRES_READ_ONLY, database_outages
+from treefold.store.reserve import Reserve
 from treefold.store.rows import storable
 
 Item = TypeVar("Item")
@@ -36,6 +39,12 @@ class Database:
         self.engine = _create_engine(_url(settings))
         weakref.finalize(self, self.engine.dispose)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
+        file = self.engine.url.database if self.is_sqlite else None
+        self._reserve = Reserve(file)
+        if file:
+            # Never opened if it exists: closing it would drop the locks that this process holds.
+            with suppress(OSError):
+                Path(file).touch(mode=0o600, exist_ok=False)
         self._writers = {
             durable: self.engine.execution_options(writes=True, durable=durable)
             for durable in (True, False)
@@ -55,6 +64,18 @@ class Database:
         session = Session(self._writers[durable], expire_on_commit=False)
         with database_outages(), session, session.begin():
             yield session
+
+    def with_reserve(self, work: Callable[[], Item]) -> Item:
+        """If SQLite fails, do the work again with the disk space that was kept back for it."""
+        try:
+            return work()
+        except Unavailable:  # Depending on the file, a full disk is also called an I/O error.
+            if not self.is_sqlite:
+                raise
+            self._reserve.release()
+            return work()
+        finally:
+            self._reserve.refill()
 
 
 def _url(settings: Settings) -> URL:
@@ -85,6 +106,7 @@ def _create_engine(url: URL) -> Engine:
         detail = "Postgres needs its driver: pip install 'treefold[postgres]'."
         raise InvalidInput("missing_extra", detail) from error
     event.listen(engine, "connect", _configure_sqlite if is_sqlite else _configure_postgres)
+    event.listen(engine, "handle_error", _leave_read_only_server)
     event.listen(engine, "begin", _begin_sqlite if is_sqlite else _begin_postgres)
     return engine
 
@@ -114,14 +136,24 @@ def _begin_sqlite(connection: Connection) -> None:
 
 
 def _configure_postgres(connection: Any, record: Any) -> None:
-    # A process that stalls inside a transaction would otherwise keep its job's row locked for ever.
-    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
-    connection.commit()
+    # Behind a pooler each transaction may get another server session, so none may hold any state.
+    connection.prepare_threshold = None
 
 
 def _begin_postgres(connection: Connection) -> None:
-    if not connection.get_execution_options().get("durable", True):
-        connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+    options = connection.get_execution_options()
+    if options.get("writes"):
+        # A process that stalls in a transaction would otherwise keep its job's row locked for ever.
+        statements = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+        if not options.get("durable", True):
+            statements += "; SET LOCAL synchronous_commit = off"
+        connection.exec_driver_sql(statements)
+
+
+def _leave_read_only_server(failure: ExceptionContext) -> None:
+    """After a failover, only a new connection reaches the server that takes writes."""
+    if getattr(failure.original_exception, "sqlstate", None) == POSTGRES_READ_ONLY:
+        failure.is_disconnect = True
 
 
 def page_of(db: Session, query: Select[Item], paging: Paging) -> tuple[list[Item], int]:

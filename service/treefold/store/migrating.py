@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 from sqlalchemy import Connection, func, inspect, select, text
 
-from treefold.errors import Conflict
+from treefold.errors import Conflict, listed
 from treefold.store.database import Database
 from treefold.store.outages import database_outages, disk_outages
+from treefold.store.rows import ModelNameRow
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -51,11 +53,14 @@ def schema_transaction(database: Database) -> Iterator[Connection]:
 
 
 def migrate(database: Database) -> None:
+    """Also sets SQLite's reserve aside, or draws on it, so that a service starts on a full disk."""
+    database.with_reserve(partial(_upgrade, database))
+
+
+def _upgrade(database: Database) -> None:
     revisions = sorted(path.name.partition("_")[0] for path in _scripts().glob("versions/*.py"))
     with schema_transaction(database) as connection:
-        current = None
-        if inspect(connection).has_table("alembic_version"):
-            current = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        current = _current_revision(connection)
         if current not in (None, *revisions):
             raise Conflict(
                 "newer_database",
@@ -66,3 +71,17 @@ def migrate(database: Database) -> None:
             from alembic import command  # Slow to import, and most starts have no need of it.
 
             command.upgrade(alembic_config(connection), "head")
+
+
+def _current_revision(connection: Connection) -> str | None:
+    tables = inspect(connection)
+    if not tables.has_table("alembic_version"):
+        return None
+    found = connection.scalars(text("SELECT version_num FROM alembic_version")).all()
+    if len(found) > 1 or (found and not tables.has_table(ModelNameRow.__tablename__)):
+        raise Conflict(
+            "foreign_database",
+            f"Another application uses this database: its alembic_version table holds {listed(found)}. "
+            "Give Treefold a database of its own in TREEFOLD_DATABASE_URL.",
+        )
+    return found[0] if found else None

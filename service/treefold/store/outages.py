@@ -13,7 +13,7 @@ DATABASE_UNAVAILABLE, DISK_FULL = "database_unavailable", "disk_full"
 
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 _BROKEN_DISK = {errno.EIO, errno.EROFS, errno.EACCES, errno.ESTALE, errno.EMFILE}
-_POSTGRES_DISK_FULL = "53100"
+_POSTGRES_DISK_FULL, POSTGRES_READ_ONLY = "53100", "25006"
 
 
 def _disk_full(what: str) -> Unavailable:
@@ -57,6 +57,8 @@ def database_outages() -> Iterator[None]:
         postgres_code = getattr(error.orig, "sqlstate", None)
         if sqlite_code == sqlite3.SQLITE_FULL or postgres_code == _POSTGRES_DISK_FULL:
             raise _disk_full("the database") from error
+        if postgres_code == POSTGRES_READ_ONLY:
+            raise _database_unavailable("it is read-only") from error
         # SQLite also calls a mistake in a statement operational, under its generic code.
         is_outage = isinstance(error, exc.OperationalError) and sqlite_code != sqlite3.SQLITE_ERROR
         if is_outage or error.connection_invalidated:

@@ -20,11 +20,16 @@ from sqlalchemy.orm import Session
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.rows import JobRow, now
 
+WORKERS_FAILING = "workers_failing"
+
 _JULIAN_DAY_OF_EPOCH = 2440587.5
 
 # Building a statement takes longer than running it, so those that every job needs are built once.
 _QUEUED = select(JobRow.id).where(JobRow.state == "queued")
 _OLDEST = _QUEUED.order_by(JobRow.created_at).limit(1)
+_CLAIMABLE = _QUEUED.add_columns(JobRow.attempt, JobRow.warnings).with_for_update(skip_locked=True)
+_NEXT = _CLAIMABLE.order_by(JobRow.created_at).limit(1)
+_NAMED = _CLAIMABLE.where(JobRow.id == bindparam("job"))
 _COUNT_QUEUED = _QUEUED.with_only_columns(func.count(), maintain_column_froms=True)
 _OWNED = and_(
     JobRow.id == bindparam("job"), JobRow.attempt == bindparam("held"), JobRow.state == "running"
@@ -63,26 +68,45 @@ def count_queued(db: Session) -> int:
 
 
 @cache
-def _claiming(dialect: str, by_id: bool) -> Executable:
-    wanted = _QUEUED.where(JobRow.id == bindparam("job")) if by_id else _OLDEST
+def _claiming(dialect: str) -> Executable:
     return (
         update(JobRow)
-        .where(JobRow.id == wanted.with_for_update(skip_locked=True).scalar_subquery())
+        .where(JobRow.id == bindparam("job"))
         .values(
             state="running",
             attempt=JobRow.attempt + 1,
             lease_ends=_clock(dialect) + bindparam("seconds", type_=Double),
             started_at=bindparam("now"),
         )
-        .returning(JobRow.id, JobRow.attempt)
     )
 
 
 def claim(db: Session, lease_seconds: float, job_id: str | None = None) -> Claim | None:
-    """Take the oldest queued job, or the given one if it is queued."""
-    given = {"seconds": lease_seconds, "now": now(), "job": job_id}
-    taken = db.connection().execute(_claiming(_dialect(db), job_id is not None), given).first()
-    return Claim(*taken) if taken else None
+    """Take the oldest queued job, or the given one if it is queued.
+
+    In two statements, since SQLite before 3.35 has no RETURNING. The first locks the row on
+    Postgres, and on SQLite the transaction already has the whole database.
+    """
+    connection = db.connection()
+    job = connection.execute(_NEXT if job_id is None else _NAMED, {"job": job_id}).first()
+    if job is None:
+        return None
+    given = {"seconds": lease_seconds, "now": now(), "job": job.id}
+    connection.execute(_claiming(_dialect(db)), given | {"warnings": _lasting(job.warnings)})
+    return Claim(job.id, job.attempt + 1)
+
+
+def warn_waiting(db: Session, message: str) -> None:
+    """Tell each queued job why it does not start. The warning goes when the job is claimed."""
+    notice = {"code": WORKERS_FAILING, "message": message}
+    for job in db.execute(_CLAIMABLE).all():
+        if notice not in job.warnings:
+            warnings = [*_lasting(job.warnings), notice]
+            db.execute(update(JobRow).where(JobRow.id == job.id).values(warnings=warnings))
+
+
+def _lasting(warnings: list[dict[str, str]]) -> list[dict[str, str]]:
+    return [each for each in warnings if each["code"] != WORKERS_FAILING]
 
 
 def _write_owned(db: Session, statement: Executable, held: Claim, values: dict[str, Any]) -> None:

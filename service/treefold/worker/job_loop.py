@@ -1,4 +1,4 @@
-"""What a job process's process does. Its parent imports this too, so the heavy imports come late."""
+"""What a job process does. Its parent imports this too, so the heavy imports come late."""
 
 import ctypes
 import gc
@@ -6,14 +6,16 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from treefold import logs
+from treefold.errors import summary_of
 from treefold.processes import lower_priority
 from treefold.settings import Settings
 
-FREE, JOB_CHANGED = b"free", b"changed"
+# The last is followed by the cause.
+FREE, JOB_CHANGED, CRASHED = b"free", b"changed", b"crashed:"
 
 _IDLE_SECONDS = 0.5
 
@@ -24,8 +26,10 @@ def work(pipe: Connection, settings: Settings) -> None:
         _run_jobs(settings, pipe)
     except (EOFError, BrokenPipeError, ConnectionResetError):
         raise
-    except Exception:
+    except Exception as error:
         logging.getLogger(__name__).exception("A job process met an unexpected error")
+        with suppress(OSError):
+            pipe.send_bytes(CRASHED + summary_of(error).encode(errors="replace"))
         os._exit(1)
 
 

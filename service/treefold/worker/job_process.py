@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from treefold.processes import Child
 from treefold.settings import Settings
-from treefold.worker.job_loop import FREE, work
+from treefold.worker.job_loop import CRASHED, FREE, work
 
 if TYPE_CHECKING:
     from treefold.store.queue import Claim
@@ -21,6 +21,7 @@ class JobProcess(Child):
         self.is_warm = False
         self.claim: Claim | None = None
         self.lost_lease_at: float | None = None
+        self.crash: str | None = None
         self._started_at = 0.0
 
     @property
@@ -44,4 +45,6 @@ class JobProcess(Child):
             return False
         if message == FREE:
             self.is_warm, self.claim, self.lost_lease_at = True, None, None
+        elif message.startswith(CRASHED):
+            self.crash = message.removeprefix(CRASHED).decode()
         return True

@@ -21,10 +21,12 @@ class JobPool:
         self.processes = [first] if first else []
         self._all_from = math.inf
         self._paused_until = self._pause = 0.0
+        self.fault: str | None = None  # Why the last start failed, while no process is warm.
 
     def fill(self) -> None:
         now = time.monotonic()
         if any(process.is_warm for process in self.processes):
+            self.fault = None
             is_held_up = any(each.seconds_busy > _SHORT_JOB_SECONDS for each in self.processes)
             self._all_from = min(self._all_from, now if is_held_up else now + _HEAD_START_SECONDS)
         wanted = self._settings.workers if now >= self._all_from else min(1, self._settings.workers)
@@ -41,10 +43,13 @@ class JobPool:
         if process.is_warm:
             self._pause = 0
         else:
-            self._back_off(f"{ending} while starting")
+            self._back_off(
+                f"{ending} while starting" + (f" ({process.crash})" if process.crash else "")
+            )
         return ending
 
     def _back_off(self, what: str) -> None:
         self._pause = min(2 * self._pause or 0.5, _LONGEST_PAUSE_SECONDS)
         self._paused_until = time.monotonic() + self._pause
+        self.fault = f"a job process {what}"
         logger.error("A job process %s. The next starts in %g s.", what, self._pause)

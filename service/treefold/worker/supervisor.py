@@ -12,7 +12,7 @@ from multiprocessing.connection import wait
 
 from sqlalchemy.orm import Session
 
-from treefold.errors import Unavailable
+from treefold.errors import Unavailable, summary_of
 from treefold.operations.context import Context
 from treefold.store import queue
 from treefold.worker.cleanup import keep_cleaning_up
@@ -26,9 +26,10 @@ _POLL_SECONDS = 0.1
 # stays warm; together the two keep a cancelled job's CPU for well under 2 s.
 _RENEW_SECONDS = 0.4
 _GRACE_SECONDS = 0.6
+_WARN_SECONDS = 0.5
 
 
-class Supervisor(threading.Thread):
+class Supervisor:
     def __init__(
         self, context: Context, first: JobProcess | None = None, only: set[str] | None = None
     ) -> None:
@@ -36,7 +37,7 @@ class Supervisor(threading.Thread):
 
         Given `only`, a set of job ids that may still grow, it leaves the rest of the queue alone.
         """
-        super().__init__(name="supervisor", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         self._context, self._settings = context, context.settings
         self._only = only
         self._pool = JobPool(context.settings, first)
@@ -46,21 +47,24 @@ class Supervisor(threading.Thread):
         self._stopping = threading.Event()
         # What is still to be written about attempts that have ended; an outage only delays it.
         self._endings: deque[Callable[[Session], None]] = deque()
-        self._renew_at = self._take_over_from = 0.0
+        self._renew_at = self._take_over_from = self._warn_at = 0.0
         context.job_listeners.append(self._ring)
 
     def _ring(self) -> None:
-        if threading.current_thread() is not self:
+        if threading.current_thread() is not self._thread:
             with suppress(OSError):
                 self._ringer.send(b".")
+
+    def start(self) -> None:
+        self._thread.start()
 
     def stop(self) -> None:
         """Running jobs go back to the queue, with no attempt used up."""
         self._stopping.set()
         self._ring()
-        self.join()
+        self._thread.join()
 
-    def run(self) -> None:
+    def _run(self) -> None:
         cleaning = (self._context, self._stopping)
         threading.Thread(
             target=keep_cleaning_up, args=cleaning, name="cleanup", daemon=True
@@ -68,16 +72,34 @@ class Supervisor(threading.Thread):
         while not self._stopping.is_set():
             try:
                 self._take_turn()
+                self._report(self._pool.fault)
             except Unavailable as error:
+                self._report(error.detail.partition(". ")[0])
                 if time.monotonic() > self._take_over_from:
                     logger.warning("The worker is waiting: %s", error)
                 # No lease could be renewed meanwhile, so give live workers the time to do it.
                 self._take_over_from = time.monotonic() + 1 + self._settings.lease_seconds
                 self._stopping.wait(_RENEW_SECONDS)
-            except Exception:
+            except Exception as error:
                 logger.exception("The worker met an unexpected error, and will go on")
+                self._report(summary_of(error))
                 self._stopping.wait(1)
         self._shut_down()
+
+    def _report(self, cause: str | None) -> None:
+        """Say why no job can start: in the log, in readiness and on the jobs that wait."""
+        fault = cause and f"The workers cannot run jobs: {cause}."
+        is_news = fault != self._context.worker_fault
+        if is_news:
+            self._context.worker_fault = fault
+            self._context.jobs_changed()
+            if fault:
+                logger.error("%s", fault)
+        if fault and (is_news or time.monotonic() >= self._warn_at):
+            # The database may be the very cause, which the log has by now.
+            with suppress(Exception), self._context.database.begin(durable=False) as db:
+                queue.warn_waiting(db, fault)
+            self._warn_at = time.monotonic() + _WARN_SECONDS
 
     def _take_turn(self) -> None:
         was_rung = self._listen()

@@ -3,7 +3,9 @@ from typing import Literal
 from fastapi import APIRouter
 
 from treefold.api.dependencies import AppServices
+from treefold.errors import Unavailable
 from treefold.schemas.common import Response
+from treefold.store.queue import WORKERS_FAILING
 
 router = APIRouter(prefix="/health", tags=["health"])
 
@@ -20,6 +22,8 @@ async def live() -> Health:
 
 @router.get("/ready")
 async def ready(services: AppServices) -> Health:
-    """The database answers, so requests can be served. Otherwise 503."""
+    """The database answers and this service's workers can run jobs. Otherwise 503, with the cause."""
     await services.keys.refresh()
+    if fault := services.context.worker_fault:
+        raise Unavailable(WORKERS_FAILING, fault)
     return Health(status="ready")

@@ -1,6 +1,5 @@
 """How kernels are compiled and where their machine code is cached."""
 
-import os
 import re
 from collections.abc import Callable
 from functools import cache
@@ -10,11 +9,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from platformdirs import user_cache_path
+
+from treefold.core.jit.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-CACHE_ROOT = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("treefold") / "kernels")
 _SOURCE_ROOT = Path(__file__).parents[3]
 _CORE_IMPORT = re.compile(r"^from (treefold\.core[\w.]*) import", re.MULTILINE)
 
@@ -42,9 +41,12 @@ def _source_digest(module: str) -> str:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Its caller allocates all the memory."""
+    folder = cache_folder(_source_digest(function.__module__))
+    if folder is None:
+        return cast(Function, _njit(**_OPTIONS)(function))
     config: Any = numba.config
     usual = config.CACHE_DIR
-    config.CACHE_DIR = str(CACHE_ROOT / _source_digest(function.__module__))
+    config.CACHE_DIR = str(folder)
     try:
         return cast(Function, _njit(cache=True, **_OPTIONS)(function))
     finally:

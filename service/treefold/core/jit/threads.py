@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -12,6 +13,18 @@ from joblib import cpu_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Set once nobody wants the result of the work in this context any more.
+stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
+
+
+class Stopped(Exception):
+    """The work was given up, at its `stop_signal`."""
+
+
+def check_stop() -> None:
+    if (signal := stop_signal.get()) and signal.is_set():
+        raise Stopped
 
 
 @cache
@@ -31,7 +44,16 @@ def ordered_map(
     """Yield results in order, holding only a few at a time.
 
     All callers share one pool, so `function` must not start a parallel map of its own.
+    Raises Stopped between two items, once the caller's `stop_signal` is set.
     """
+    for result in _results(function, items, n_threads):
+        check_stop()
+        yield result
+
+
+def _results(
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> Iterator[Result]:
     if n_threads == 1 or len(items) <= 1:
         return map(function, items)
     return run_ahead(_pool(n_threads, os.getpid()), function, items, 2 * n_threads)

@@ -1,11 +1,10 @@
 """Compile or load kernels before a request needs them."""
 
 import numpy as np
-from filelock import FileLock
 
 from treefold.core.data.folds import Fold
 from treefold.core.data.targets import class_targets
-from treefold.core.jit.kernel import CACHE_ROOT
+from treefold.core.jit.cache import compile_lock
 from treefold.core.predict.ensemble import Ensemble
 from treefold.core.predict.shap import contributions
 from treefold.core.predict.walk import LANES
@@ -19,14 +18,8 @@ from treefold.learning.algorithms.training_data import TrainingData
 from treefold.learning.scores.metrics import GroundTruth
 
 
-def _lock(name: str) -> FileLock:
-    """Numba numbers its cache files without a lock, and only one process needs to compile."""
-    CACHE_ROOT.mkdir(parents=True, exist_ok=True)
-    return FileLock(CACHE_ROOT / f"{name}.lock")
-
-
 def warm_up_prediction() -> None:
-    with _lock("prediction"):
+    with compile_lock("prediction"):
         for missing in (0, SHARED):
             trees = NodeTable(
                 roots=np.zeros(1, np.uint32),
@@ -49,7 +42,7 @@ def warm_up_training() -> None:
     rows = np.arange(8)
     truth = GroundTruth(class_targets(rows[None] % 2, [2]), np.ones(8))
     learner = RandomForest.configure("classification", {"n_estimators": 2})
-    with _lock("training"):
+    with compile_lock("training"):
         data = TrainingData.of(
             rows[:, None] * 1.0, np.zeros(1, np.bool_), truth.targets, truth.weights, 1
         )

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, NotFound
-from treefold.operations.context import Context
+from treefold.operations.context import Context, frees_space
 from treefold.schemas.common import Page, Paging
 from treefold.schemas.datasets import Dataset, DatasetFilter, DatasetSummary, UploadOptions
 from treefold.schemas.jobs import LIVE_STATES
@@ -167,6 +167,7 @@ def list_rows(context: Context, dataset_id: str, paging: Paging) -> Page[dict[st
     return Page(items=rows, total=dataset.n_rows)
 
 
+@frees_space
 def delete_dataset(context: Context, dataset_id: str) -> None:
     with context.database.begin() as db:
         row = dataset_row(db, dataset_id, lock=True)

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, NotFound
-from treefold.operations.context import Context
+from treefold.operations.context import Context, frees_space
 from treefold.schemas.common import Page, Paging
 from treefold.schemas.jobs import LIVE_STATES, Job, JobFilters
 from treefold.schemas.training import Candidate
@@ -18,7 +18,7 @@ from treefold.store.rows import CandidateRow, JobRow, now
 
 # Whenever anything else about a job changes, one of these does.
 _VERSION_COLUMNS = select(
-    JobRow.id, JobRow.state, JobRow.attempt, JobRow.started_at, JobRow.progress
+    JobRow.id, JobRow.state, JobRow.attempt, JobRow.started_at, JobRow.progress, JobRow.warnings
 ).where(JobRow.id.in_(bindparam("ids", expanding=True)))
 
 
@@ -89,6 +89,7 @@ def list_candidates(context: Context, job_id: str, paging: Paging) -> Page[Candi
         return Page(items=[Candidate.model_validate(row) for row in rows], total=total)
 
 
+@frees_space
 def cancel_job(context: Context, job_id: str) -> Job:
     with context.database.begin() as db:
         queue.cancel(db, job_id)

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, InvalidInput, NotFound, suggest
 from treefold.learning.model.model import Model
-from treefold.operations.context import Context
+from treefold.operations.context import Context, frees_space
 from treefold.schemas.common import Page
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.schemas.models import ModelDetails, ModelFilter, ModelSummary
@@ -23,14 +23,15 @@ def _upsert(db: Session, table: type[ModelNameRow | AliasRow]) -> sqlite.Insert 
 
 def register_model(db: Session, row: ModelRow) -> None:
     """Give the model its name's next version. A name's only model becomes `current`."""
-    row.version = db.execute(
+    db.execute(
         _upsert(db, ModelNameRow)
         .values(name=row.name, last_version=1)
         .on_conflict_do_update(
             index_elements=["name"], set_={"last_version": ModelNameRow.last_version + 1}
         )
-        .returning(ModelNameRow.last_version)
-    ).scalar_one()
+    )
+    # A statement of its own, since SQLite before 3.35 has no RETURNING. The row is locked by now.
+    row.version = db.scalars(select(ModelNameRow.last_version).filter_by(name=row.name)).one()
     is_alone = db.scalar(select(ModelRow.id).filter_by(name=row.name).limit(1)) is None
     db.add(row)
     db.flush()
@@ -78,6 +79,7 @@ def set_alias(context: Context, name: str, alias: str, version: int) -> ModelSum
     return promoted
 
 
+@frees_space
 def delete_alias(context: Context, name: str, alias: str) -> None:
     with context.database.begin() as db:
         row = db.get(AliasRow, (name, alias), with_for_update=True)
@@ -88,6 +90,7 @@ def delete_alias(context: Context, name: str, alias: str) -> None:
     context.model_cache.forget(name)
 
 
+@frees_space
 def delete_model(context: Context, ref: str) -> None:
     with context.database.begin() as db:
         row = model_row(db, ref, lock=True)
