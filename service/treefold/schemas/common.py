@@ -47,6 +47,7 @@ class ColumnNotice(Notice):
     """One about a column's values. Those from several pieces of a table are merged by `column`."""
 
     column: str = Field(exclude=True)
+    n_unseen: int = Field(0, exclude=True)  # Rows whose category the matrix holds as missing.
 
 
 class Problem(Response):

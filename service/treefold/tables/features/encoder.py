@@ -251,7 +251,9 @@ class Encoder:
                 "which training did not see. It is treated as missing."
             )
             warnings.append(
-                ColumnNotice(code="unseen_category", message=message, column=feature.name)
+                ColumnNotice(
+                    code="unseen_category", message=message, column=feature.name, n_unseen=len(rows)
+                )
             )
         return Encoded(matrix, warnings)
 
