@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from treefold.errors import listed
 from treefold.schemas.common import AlgorithmName, Label, Name, Request, Response, TaskType
 
 Metric = Literal[
@@ -60,8 +61,8 @@ ThresholdMetric = Literal["f1", "accuracy", "balanced_accuracy", "f1_macro", "f1
 class Folds(Request):
     kind: FoldKind | None = Field(
         None,
-        description="Default: `time` for rows sorted by a date, else `stratified` for classes and "
-        "`kfold` for numbers.",
+        description="Default: by group or time where rows are related, else `stratified` for "
+        "classes and `kfold` for numbers.",
     )
     folds: int = Field(5, ge=2, le=100_000)
     column: str | None = Field(
@@ -149,6 +150,13 @@ class SearchRequest(LearningRequest):
     nested: bool = Field(False, description="Also score the search itself, on outer folds.")
 
 
+class RelatedRows(Response):
+    """What a split that the request left open keeps together."""
+
+    by: Literal["copies", "identifier", "date"]
+    columns: list[str] = Field([], description="The identifier, or the date's columns.")
+
+
 class Plan(Response):
     """A request with every default filled in. The same plan and data give the same model."""
 
@@ -168,6 +176,12 @@ class Plan(Response):
     cv: Folds | None
     nested: bool = False
     holdout: Holdout | None
+    split_choice: Literal["stated", "measured", "kept"] = Field(
+        "stated",
+        description="Unless `stated`, the job settles the split, and the plan shows it once the job "
+        "has succeeded. Retraining starts from the earlier model's, which is `kept`.",
+    )
+    related_rows: RelatedRows | None = None
     refit_on_all: bool
     scoring: Metric
     positive_class: Label | None
@@ -240,6 +254,21 @@ class Pruning(Response):
     after: PruningStage
 
 
+class OtherScore(Response):
+    """The winner's score, fitted again under a condition that only the user can judge."""
+
+    condition: Literal["random_split", "last_rows", "without_columns"]
+    columns: list[str] = Field(description="Those left out, or those that the real split went by.")
+    metric: Metric
+    value: float
+
+    @property
+    def label(self) -> str:
+        if self.condition == "without_columns":
+            return f"Without {listed(self.columns)}"
+        return "On a random split" if self.condition == "random_split" else "On the last rows"
+
+
 class TrainingResult(Response):
     task: TaskType
     algorithm: AlgorithmName
@@ -256,6 +285,7 @@ class TrainingResult(Response):
     validation: Scores | None = None
     holdout: Scores | None = None
     baseline: Scores = Field(description="Of always answering with the training rows' average.")
+    other_scores: list[OtherScore] = []
     out_of_bag: Scores | None = None
     members: Scores | None = Field(None, description="A voting forest's trees' mean score.")
     pruning: Pruning | None = Field(None, description="For a single tree that was pruned.")

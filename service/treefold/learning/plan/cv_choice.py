@@ -1,19 +1,15 @@
 """How a request's rows are held out and folded, and whether those parts can be scored."""
 
 import numpy as np
-import pyarrow.compute as pc
 
 from treefold.errors import InvalidInput, listed
+from treefold.learning.related.dates import is_nearly_sorted, read_times, sorts_by_time
 from treefold.learning.scores.metrics import FOR_TWO_CLASSES, plain_name
 from treefold.learning.search.job_data import JobData
-from treefold.learning.search.row_splits import is_sorted, number_values
+from treefold.learning.search.row_splits import GROUPED
 from treefold.schemas.common import Notice, TaskType
 from treefold.schemas.training import FoldKind, Folds, Holdout, LearningRequest, SearchRequest
 from treefold.tables.table import Table
-
-_GROUPED = ("group", "stratified_group")
-# Three dates make two folds, and one more is held out.
-_FEWEST_DATES = 4
 
 
 def choose_splitting(
@@ -26,7 +22,7 @@ def choose_splitting(
     date = _sorting_date(table, targets)
     cv, holdout = _choose_folds(request, task, date), request.holdout
     if holdout and holdout.fraction and holdout.kind is None:
-        if cv and cv.kind in (*_GROUPED, "time"):
+        if cv and cv.kind in (*GROUPED, "time"):
             drawn = {"kind": "time" if cv.kind == "time" else "group", "by": cv.column}
         elif date is not None and (cv is None or cv.kind == "column"):
             drawn = {"kind": "time", "by": date}
@@ -56,8 +52,8 @@ def choose_splitting(
 
 def _sorting_date(table: Table, targets: list[str]) -> str | None:
     for column in (each for each in table.columns if each.name not in targets):
-        is_dates = column.type == "datetime" and column.n_distinct >= _FEWEST_DATES
-        if is_dates and column.n_missing <= table.n_rows / 10 and is_sorted(table, column.name):
+        times = read_times(table, [column.name]) if column.type == "datetime" else None
+        if times is not None and is_nearly_sorted(times):
             return column.name
     return None
 
@@ -84,7 +80,7 @@ def _choose_folds(request: LearningRequest, task: TaskType, date: str | None) ->
         kind, column = "time", date
     else:
         kind = "kfold" if task == "regression" else "stratified"
-    if kind != "time" and (kind in (*_GROUPED, "column")) != (column is not None):
+    if kind != "time" and (kind in (*GROUPED, "column")) != (column is not None):
         verb = "needs" if column is None else "takes no"
         raise InvalidInput("invalid_folds", f"cv.kind {kind!r} {verb} cv.column.")
     if kind.startswith("stratified") and task == "regression":
@@ -102,12 +98,8 @@ def _choose_folds(request: LearningRequest, task: TaskType, date: str | None) ->
 
 
 def _require_times(table: Table, name: str) -> None:
-    """Text sorts by time only where it starts with the year and has one length, like `2024-Q3`."""
-    if table.column(name).type in ("number", "datetime"):
-        return
-    values = table.values(name).cast("string")
-    starts_with_year = pc.all(pc.match_substring_regex(values, r"^\d{4}(\W*[QW]?\d+)*$")).as_py()
-    if not starts_with_year or pc.count_distinct(pc.utf8_length(values)).as_py() > 1:
+    is_text = table.column(name).type not in ("number", "datetime")
+    if is_text and not sorts_by_time(table.values(name)):
         raise InvalidInput(
             "invalid_folds", f"Column {name!r} gives no order in time; it takes dates or numbers."
         )
@@ -199,12 +191,10 @@ def _warn_of_rare_classes(job_data: JobData, warnings: list[Notice]) -> None:
 def _warn_of_crossing(job_data: JobData, warnings: list[Notice]) -> None:
     """A holdout that the request spells out is used as given, though it may defeat the folds' kind."""
     cv, (train, _, test) = job_data.plan.cv, job_data.split
-    if cv is None or cv.kind not in (*_GROUPED, "time") or not len(test):
+    if cv is None or cv.kind not in (*GROUPED, "time") or not len(test):
         return
     numbers = np.zeros(job_data.table.n_rows, np.int64)
-    numbers[job_data.rows] = number_values(
-        job_data.table, cv.column, job_data.rows, cv.kind == "time"
-    )
+    numbers[job_data.rows] = job_data.keys.number(cv.column, job_data.rows, cv.kind == "time")
     if cv.kind == "time":
         crossing, fault = (
             numbers[test] <= numbers[train].max(),

@@ -1,21 +1,16 @@
 """Tell columns that only name a row, or whom it is about, from those that describe it."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from treefold.learning.related.names import SUBJECTS, is_named_as_id, words_in
 from treefold.schemas.datasets import Column, Dataset
 from treefold.tables.table import Table
 
-_ID_WORDS = {"id", "uuid", "guid"}
 _SERIAL_WORDS = {"idx", "key", "row", "no", "nr", "num", "number", "unnamed", "serial"}
-_SUBJECTS = {"customer", "client", "user", "patient", "subject", "account", "member", "person"}
-_SUBJECT_ID = re.compile(
-    f"({'|'.join(sorted(_SUBJECTS))}|cust)(id|no|nr|num|number|key|code|name)?"
-)
 # These may count up one by one, and still tell something.
 _MEASURES = {"year", "years", "yr", "age", "month", "week", "day", "days", "hour", "time"}
 _FEWEST_SERIAL_ROWS = 10
@@ -28,15 +23,6 @@ class Identifiers(NamedTuple):
     of_rows: list[str]
     of_subjects: list[str]  # Called identifiers, and on several rows each time.
     doubtful: list[str]  # They may name subjects, but stay features.
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
-
-
-def _is_named_as_id(name: str) -> bool:
-    words = _words(name)
-    return bool(_ID_WORDS & {words[0], words[-1]} or _SUBJECT_ID.fullmatch("".join(words)))
 
 
 def _is_nearly_unique(column: Column, n_rows: int) -> bool:
@@ -58,9 +44,9 @@ def columns_to_inspect(dataset: Dataset, n_training_rows: int) -> list[str]:
             _is_nearly_unique(column, n_training_rows)
             or (
                 column.n_distinct >= _FEWEST_SUBJECTS
-                and (column.type != "number" or _is_named_as_id(column.name))
+                and (column.type != "number" or is_named_as_id(column.name))
             )
-            or (column.n_distinct > 2 and _is_named_as_id(column.name))
+            or (column.n_distinct > 2 and is_named_as_id(column.name))
         )
 
     return [column.name for column in dataset.columns if is_open(column)]
@@ -78,7 +64,7 @@ def find_identifiers(dataset: Dataset, inspected: Table, rows: np.ndarray) -> Id
         table = Table(pa.table({name: values}), [column])
         if _names_rows(table, column, dataset):
             found.of_rows.append(name)
-        if _repeats(column, table.n_rows) and _is_named_as_id(name):
+        if _repeats(column, table.n_rows) and is_named_as_id(name):
             found.of_subjects.append(name)
         elif _may_name_subjects(table, column):
             found.doubtful.append(name)
@@ -93,11 +79,11 @@ def _names_rows(table: Table, column: Column, dataset: Dataset) -> bool:
     """Prices and measurements may be unique too, but they do not fill their range as row numbers do."""
     if not _is_nearly_unique(column, table.n_rows):
         return False
-    if _is_named_as_id(column.name):
+    if is_named_as_id(column.name):
         return True
     if column.type != "number":
         return column.type == "text" or column.n_distinct >= _FEWEST_SUBJECTS
-    words = _words(column.name)
+    words = words_in(column.name)
     # pandas and R write their index first, and give it no name.
     is_index = column.name == "column_1" and dataset.parsing.get("header")
     # `heat_index` is a measurement.
@@ -114,9 +100,9 @@ def _names_rows(table: Table, column: Column, dataset: Dataset) -> bool:
 
 def _may_name_subjects(table: Table, column: Column) -> bool:
     """Too few or too common to leave out, like ten patients or a year of each shop's days."""
-    fewest = _FEWEST_SUBJECTS if _SUBJECTS.isdisjoint(_words(column.name)) else 5
+    fewest = _FEWEST_SUBJECTS if SUBJECTS.isdisjoint(words_in(column.name)) else 5
     is_repeated = fewest <= column.n_distinct < 0.5 * (table.n_rows - column.n_missing)
-    return (is_repeated and _is_named_as_id(column.name)) or _holds_repeated_codes(table, column)
+    return (is_repeated and is_named_as_id(column.name)) or _holds_repeated_codes(table, column)
 
 
 def _holds_repeated_codes(table: Table, column: Column) -> bool:

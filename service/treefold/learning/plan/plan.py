@@ -16,7 +16,7 @@ from treefold.learning.plan.targets import choose_task, rows_to_use, study_targe
 from treefold.learning.plan.validate import check_candidates, check_targets
 from treefold.learning.search.expand_grid import count_candidates
 from treefold.learning.search.job_data import JobData
-from treefold.learning.search.row_splits import split_rows
+from treefold.learning.search.row_splits import RowKeys, split_rows
 from treefold.schemas.common import Label, Notice
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.training import LearningRequest, Plan, SearchRequest, ThresholdMetric
@@ -54,7 +54,7 @@ def make_plan(
     if task == "classification":
         first = Feature.learn(table, targets[0], rows, as_category=True)
         strata = np.nan_to_num(first.encode_column(table.values(first.name))).astype(np.int64)
-    training = split_rows(table, rows, strata, holdout, request.seed).train
+    training = split_rows(RowKeys(table), rows, strata, holdout, request.seed).train
     inspected = [name for name in columns_to_inspect(dataset, len(training)) if name not in targets]
     found = find_identifiers(dataset, load(inspected) if inspected else schema, training)
     features, identifier = choose_columns(request, table, targets, cv, holdout, found, warnings)

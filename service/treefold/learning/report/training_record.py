@@ -22,7 +22,6 @@ from treefold.learning.model.model import Model
 from treefold.learning.scores.metrics import GroundTruth
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.result import Scored
-from treefold.learning.search.row_splits import number_values
 
 _MOST_PREDICTION_CELLS = 1_000_000
 _MOST_MATRIX_CELLS, _MOST_MATRIX_ROWS, _FEWEST_ROWS = 1_000_000, 5_000, 200
@@ -54,8 +53,10 @@ def sample_holdout(job_data: JobData, scored: Scored, model: Model) -> HoldoutSa
     kept = sample_of(n_rows, max(_FEWEST_ROWS, _MOST_PREDICTION_CELLS // n_slots))
     most = min(_MOST_MATRIX_ROWS, max(_FEWEST_ROWS, _MOST_MATRIX_CELLS // scored.matrix.shape[1]))
     matrix_rows, units = sample_of(len(kept), most), None
-    if (holdout := job_data.plan.holdout) and holdout.by is not None:
-        units = number_values(job_data.table, holdout.by, scored.rows[kept], holdout.kind == "time")
+    if (holdout := job_data.plan.holdout) and (
+        holdout.by is not None or job_data.plan.related_rows
+    ):
+        units = job_data.keys.number(holdout.by, scored.rows[kept], holdout.kind == "time")
         if holdout.kind != "group" and units.max() + 1 < _FEWEST_DATES:
             units = None
     ensemble = model.ensemble

@@ -1,6 +1,7 @@
 """Everything that follows from a table and a plan, worked out on first use and then shared."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from treefold.core.prune.reduced_error import ValidationRows
 from treefold.errors import InvalidInput
 from treefold.learning.algorithms.registry import Learner
 from treefold.learning.algorithms.training_data import TrainingData
+from treefold.learning.related.keys import relate_rows
 from treefold.learning.scores.metrics import GroundTruth
 from treefold.learning.search.expand_grid import class_number, expand, learner_for
-from treefold.learning.search.row_splits import Split, make_folds, split_rows
+from treefold.learning.search.row_splits import GROUPED, RowKeys, Split, make_folds, split_rows
 from treefold.schemas.training import Plan
 from treefold.tables.features.encoder import Encoder
 from treefold.tables.features.feature import Feature
@@ -56,7 +58,7 @@ def usable_rows(
 
 
 class EncodedSplit:
-    """Some of a table's rows, ready to fit on. ValidationRows rows serve only to prune."""
+    """Some of a table's rows, ready to fit on. Validation rows serve only to prune."""
 
     def __init__(self, job_data: "JobData", rows: np.ndarray, validation_rows: np.ndarray) -> None:
         plan = job_data.plan
@@ -67,7 +69,7 @@ class EncodedSplit:
             matrix = self.encoder.encode_table(job_data.table, validation_rows).matrix
             truth = job_data.truth.take(validation_rows)
             validation = ValidationRows(matrix, truth.targets, truth.weights)
-        self.data = TrainingData.of(
+        data = TrainingData.of(
             self.encoder.encode_table(job_data.table, rows).matrix,
             self.encoder.is_category,
             self.truth.targets,
@@ -75,6 +77,7 @@ class EncodedSplit:
             job_data.n_threads,
             validation,
         )
+        self.data = replace(data, groups=job_data.groups_of(rows), times=job_data.times_of(rows))
 
 
 class JobData:
@@ -109,14 +112,36 @@ class JobData:
         return None if self.plan.task == "regression" else self.truth.targets.classes()
 
     @shared_property
+    def keys(self) -> RowKeys:
+        related = self.plan.related_rows
+        if related is None or not self.plan.split_kinds & {*GROUPED, "time"}:
+            return RowKeys(self.table)
+        return RowKeys(self.table, relate_rows(self.table, self.plan, related, self.n_threads))
+
+    def groups_of(self, rows: np.ndarray) -> np.ndarray | None:
+        """Numbered from 0, if the folds or the holdout go by group."""
+        return self._keys_of(rows, GROUPED)
+
+    def times_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return self._keys_of(rows, ("time",))
+
+    def _keys_of(self, rows: np.ndarray, kinds: tuple[str, ...]) -> np.ndarray | None:
+        cv, holdout = self.plan.cv, self.plan.holdout
+        if cv and cv.kind in kinds:
+            return self.keys.number(cv.column, rows, cv.kind == "time")
+        if holdout and holdout.kind in kinds:
+            return self.keys.number(holdout.by, rows, holdout.kind == "time")
+        return None
+
+    @shared_property
     def split(self) -> Split:
-        return split_rows(self.table, self.rows, self.strata, self.plan.holdout, self.plan.seed)
+        return split_rows(self.keys, self.rows, self.strata, self.plan.holdout, self.plan.seed)
 
     @shared_property
     def folds(self) -> list[Fold]:
         if self.plan.cv is None:
             return []
-        return make_folds(self.table, self.split.train, self.strata, self.plan.cv, self.plan.seed)
+        return make_folds(self.keys, self.split.train, self.strata, self.plan.cv, self.plan.seed)
 
     def folds_within(self, outer: int | None) -> list[Fold]:
         """The inner folds of an outer one, or else the plan's own; as positions in `training`."""
@@ -127,7 +152,7 @@ class JobData:
             rows = self.split.train[positions]
             self._inner_folds[outer] = [
                 Fold(positions[fold.train], positions[fold.test])
-                for fold in make_folds(self.table, rows, self.strata, cv, seed, is_inner=True)
+                for fold in make_folds(self.keys, rows, self.strata, cv, seed, is_inner=True)
             ]
         return self._inner_folds[outer]
 

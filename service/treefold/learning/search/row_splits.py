@@ -16,9 +16,11 @@ from treefold.core.data.folds import (
     split_in_time,
 )
 from treefold.errors import InvalidInput
+from treefold.learning.related.dates import is_nearly_sorted, number_times, read_times
 from treefold.schemas.training import Folds, HeldOutRows, Holdout
 from treefold.tables.table import Table
 
+GROUPED = ("group", "stratified_group")
 _PARTS = {
     **dict.fromkeys(("train", "training"), 0),
     **dict.fromkeys(("validation", "valid", "val"), 1),
@@ -36,14 +38,47 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
+class RowKeys(NamedTuple):
+    """Where a split finds each row's group, time or fold."""
+
+    table: Table
+    # For every row of the table, if the split was chosen and not stated. It replaces any column.
+    related: np.ndarray | None = None
+
+    def number(self, name: str | None, rows: np.ndarray, is_time: bool = False) -> np.ndarray:
+        """From 0, in order, with none left out. No column means file order."""
+        if self.related is not None:
+            return _renumber(self.related[rows])
+        if name is None:
+            return np.arange(len(rows))
+        values = self.table.values(name)
+        if is_time and values.null_count:
+            times = read_times(self.table, [name])
+            if times is not None and is_nearly_sorted(times):
+                return _renumber(number_times(times)[rows])
+        values = values.take(rows)
+        if values.null_count:
+            row = rows[values.is_null().to_numpy().argmax()]
+            raise InvalidInput(
+                "missing_mark",
+                f"Column {name!r} is empty in row {row}; every row needs a value there.",
+            )
+        return pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int64) - 1
+
+
+def _renumber(numbers: np.ndarray) -> np.ndarray:
+    return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]
+
+
 def split_rows(
-    table: Table, rows: np.ndarray, classes: np.ndarray | None, holdout: Holdout | None, seed: int
+    keys: RowKeys, rows: np.ndarray, classes: np.ndarray | None, holdout: Holdout | None, seed: int
 ) -> Split:
     """Split `rows`, the rows that have a target. `classes` is given for every row of the table."""
+    table = keys.table
     part = np.zeros(table.n_rows, np.int64)
     if holdout and holdout.fraction:
         strata = None if classes is None else classes[rows]
-        part[rows[_draw(table, rows, strata, holdout, holdout.fraction, seed)]] = 2
+        part[rows[_draw(keys, rows, strata, holdout, holdout.fraction, seed)]] = 2
     elif holdout and holdout.column is not None:
         part[rows] = _parts_from_column(table, holdout.column, rows)
     elif holdout and holdout.rows:
@@ -55,7 +90,7 @@ def split_rows(
 
 
 def _draw(
-    table: Table,
+    keys: RowKeys,
     rows: np.ndarray,
     strata: np.ndarray | None,
     holdout: Holdout,
@@ -64,7 +99,7 @@ def _draw(
 ) -> np.ndarray:
     if holdout.kind not in ("group", "time"):
         return hold_out(len(rows), fraction, seed, strata).test
-    numbers = number_values(table, holdout.by, rows, holdout.kind == "time")
+    numbers = keys.number(holdout.by, rows, holdout.kind == "time")
     if not numbers.any():
         raise InvalidInput(
             "invalid_split",
@@ -75,33 +110,8 @@ def _draw(
     return hold_out_groups(numbers, fraction, seed, strata).test
 
 
-def number_values(
-    table: Table, name: str | None, rows: np.ndarray, is_time: bool = False
-) -> np.ndarray:
-    """Number the rows' groups, times or folds from 0, in order. No column means file order."""
-    if name is None:
-        return np.arange(len(rows))
-    values = table.values(name)
-    if is_time and values.null_count and is_sorted(table, name):
-        values = pc.fill_null_backward(pc.fill_null_forward(values))
-    values = values.take(rows)
-    if values.null_count:
-        row = rows[values.is_null().to_numpy().argmax()]
-        raise InvalidInput(
-            "missing_mark", f"Column {name!r} is empty in row {row}; every row needs a value there."
-        )
-    return pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int64) - 1
-
-
-def is_sorted(table: Table, name: str) -> bool:
-    """Upwards or downwards, with missing values passed over."""
-    known = table.values(name).drop_null()
-    pairs = known[:-1], known[1:]
-    return any(pc.all(in_order(*pairs)).as_py() for in_order in (pc.less_equal, pc.greater_equal))
-
-
 def _parts_from_column(table: Table, name: str, rows: np.ndarray) -> np.ndarray:
-    codes = number_values(table, name, rows)
+    codes = RowKeys(table).number(name, rows)
     names = table.values(name).take(rows[np.unique(codes, return_index=True)[1]]).to_pylist()
     for mark in names:
         if str(mark).lower() not in _PARTS:
@@ -127,7 +137,7 @@ def _parts_from_numbers(n_rows: int, given: HeldOutRows) -> np.ndarray:
 
 
 def make_folds(
-    table: Table,
+    keys: RowKeys,
     rows: np.ndarray,
     classes: np.ndarray | None,
     cv: Folds,
@@ -135,7 +145,7 @@ def make_folds(
     is_inner: bool = False,
 ) -> list[Fold]:
     """Folds of positions within `rows`. Inner folds do not repeat, and are as many as fit."""
-    numbers = number_values(table, cv.column, rows, cv.kind == "time")
+    numbers = keys.number(cv.column, rows, cv.kind == "time")
     n_folds, repeats = _count_folds(int(numbers.max()) + 1, cv, is_inner), cv.repeats
     if n_folds * repeats * len(rows) > _MOST_ROWS_OVER_FOLDS:
         raise InvalidInput(
@@ -154,9 +164,9 @@ def make_folds(
         # The step keeps one seed's repeats apart from those of the seeds next to it.
         shuffle = (seed + repeat * 0x9E3779B9) % 2**32
         folds += folds_from(
-            assign_folds(len(rows), n_folds, shuffle, strata)
-            if cv.column is None
-            else assign_group_folds(numbers, n_folds, shuffle, strata)
+            assign_group_folds(numbers, n_folds, shuffle, strata)
+            if cv.kind in GROUPED
+            else assign_folds(len(rows), n_folds, shuffle, strata)
         )
     return folds
 
