@@ -8,6 +8,8 @@ TreefoldError
   Unauthorized   401
   Forbidden      403
   Unavailable    503
+  DamagedFile    500
+    MissingFile
 """
 
 from collections.abc import Iterable
@@ -55,6 +57,14 @@ class Forbidden(TreefoldError):
 
 class Unavailable(TreefoldError):
     status = 503
+
+
+class DamagedFile(TreefoldError):
+    """A file is not as it was written."""
+
+
+class MissingFile(DamagedFile, FileNotFoundError):
+    """A file has left no trace. Callers catch this where it may never have been there."""
 
 
 def summary_of(error: BaseException) -> str:

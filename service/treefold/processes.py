@@ -20,6 +20,7 @@ from treefold.errors import Unavailable
 Result = TypeVar("Result")
 
 _LOW_PRIORITY = 10
+_SECONDS_BETWEEN_CHECKS = 0.05
 
 
 class Child:
@@ -68,6 +69,29 @@ def _main(name: str, target: Callable[..., None], *arguments: Any) -> None:
 def lower_priority() -> None:
     if hasattr(os, "nice"):
         os.nice(_LOW_PRIORITY)
+
+
+def call_in_child(
+    name: str,
+    function: Callable[..., Result],
+    arguments: tuple[Any, ...],
+    if_died: tuple[str, str],
+    check: Callable[[], None],
+) -> Result:
+    """Call a function in a child that ends with the call, or as soon as `check` raises."""
+    child = Child(name, _answer_calls, None)
+    try:
+        child.pipe.send((function, arguments))
+        while not child.pipe.poll(_SECONDS_BETWEEN_CHECKS):
+            check()
+        result, error = child.pipe.recv()
+    except (OSError, EOFError):
+        raise Unavailable(*if_died) from None
+    finally:
+        child.kill()
+    if error:
+        raise error
+    return result
 
 
 class ChildPool:

@@ -27,6 +27,7 @@ _FAMILIES: dict[int, type[TreefoldError]] = {
     **{
         each.status: each
         for each in TreefoldError.__subclasses__()
+        if each.status != TreefoldError.status  # A 500 has many causes.
         if each.__module__ == errors.__name__
     },
     **dict.fromkeys((400, 415), InvalidInput),

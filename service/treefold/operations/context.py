@@ -3,14 +3,16 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from treefold.core.jit.threads import all_cores
+from treefold.core.jit.threads import all_cores, stop_signal
 from treefold.operations.datasets.upload_reader import UploadReader
 from treefold.operations.models.cache import ModelCache
 from treefold.settings import Settings
 from treefold.store.artifacts import Artifacts, LocalArtifacts
+from treefold.store.checksums import CheckedArtifacts
 from treefold.store.data_dir import open_data_dir
 from treefold.store.database import Database
 from treefold.store.model_refs import look_up, refs_to
@@ -29,7 +31,7 @@ class Context:
         self.scratch_dir = settings.data_dir / "scratch"
         open_data_dir(settings.data_dir)
         self.database = Database(settings)
-        self.artifacts: Artifacts = (
+        self.artifacts: Artifacts = CheckedArtifacts(
             artifacts_at(settings.artifacts_url, self.scratch_dir)
             if settings.artifacts_url
             else LocalArtifacts(settings.data_dir / "artifacts")
@@ -71,4 +73,6 @@ def frees_space(
 def _read_model(artifacts: Artifacts, model_id: str) -> "Model":
     from treefold.operations.models.artifacts import read_model  # Not every command needs numba.
 
-    return read_model(artifacts, model_id)
+    shared = copy_context()  # Other requests wait for this reading, even if this one gives up.
+    shared.run(stop_signal.set, None)
+    return shared.run(read_model, artifacts, model_id)

@@ -20,7 +20,7 @@ class Artifacts(Protocol):
     """
 
     def write(self, key: str) -> AbstractContextManager[IO[bytes]]:
-        """The file appears whole and lasts, or does not appear at all."""
+        """The file appears whole and lasts, or does not appear at all. It can be read back."""
 
     def open(self, key: str) -> IO[bytes]:
         """Raises FileNotFoundError."""
@@ -49,7 +49,7 @@ class LocalArtifacts:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                with partial.open("wb") as file:
+                with partial.open("w+b") as file:
                     yield file
                     file.flush()
                     os.fsync(file.fileno())

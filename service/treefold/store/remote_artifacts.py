@@ -58,7 +58,7 @@ class RemoteArtifacts:
         """Written locally first, so that nothing is sent unless the block ends well."""
         with disk_outages(), TemporaryDirectory(dir=self._scratch_dir) as folder:
             local = Path(folder, "artifact")
-            with local.open("wb") as file:
+            with local.open("w+b") as file:
                 yield file
             with _outages():
                 self._send(str(local), self._prefix + key)

@@ -1,16 +1,21 @@
 """The model file. It holds only arrays and plain values, so that moving code breaks none."""
 
+import io
 import os
+import zlib
+from pathlib import Path
 from typing import IO, Any
 
 import joblib
 
 from treefold.core.predict.ensemble import Ensemble
-from treefold.errors import InvalidInput
+from treefold.errors import DamagedFile, InvalidInput, TreefoldError
 from treefold.learning.model.model import Model
 from treefold.tables.features.encoder import Encoder
 
 FORMAT_VERSION = 1
+
+_CHECKSUM_MARK, _CRC_BYTES = b"\ntreefold-crc32:", 4
 
 
 def model_to_plain(model: Model) -> dict[str, Any]:
@@ -45,9 +50,46 @@ def model_from_plain(stored: object) -> Model:
 
 
 def save_model(model: Model, file: IO[bytes]) -> None:
-    joblib.dump(model_to_plain(model), file)
+    """The checksum comes after the pickle's end, where joblib does not look."""
+    summing = _Summing(file)
+    joblib.dump(model_to_plain(model), summing)
+    file.write(_CHECKSUM_MARK + summing.crc.to_bytes(_CRC_BYTES))
 
 
 def load_model(source: str | os.PathLike[str] | IO[bytes]) -> Model:
-    """Load a model file. Like any joblib file it can run code, so load only files that you trust."""
-    return model_from_plain(joblib.load(source))
+    """Load a model file. Like any joblib file it can run code, so load only files that you trust.
+
+    Raises DamagedFile if the file has changed since it was written.
+    """
+    content = Path(source).read_bytes() if isinstance(source, str | os.PathLike) else source.read()
+    if content.endswith(_CHECKSUM_MARK, 0, -_CRC_BYTES):  # Release 0.1.0 wrote none.
+        pickled = memoryview(content)[: -len(_CHECKSUM_MARK) - _CRC_BYTES]
+        if zlib.crc32(pickled) != int.from_bytes(content[-_CRC_BYTES:]):
+            raise _damaged("it does not match its checksum")
+    return unpickle_model(io.BytesIO(content))
+
+
+def unpickle_model(file: IO[bytes]) -> Model:
+    """For a file whose bytes are checked by other means."""
+    try:
+        stored = joblib.load(file)
+    except (TreefoldError, MemoryError, OSError):
+        raise
+    except Exception as error:  # A broken pickle can raise anything.
+        raise _damaged("it is cut short, or is not a Treefold model") from error
+    return model_from_plain(stored)
+
+
+def _damaged(reason: str) -> DamagedFile:
+    return DamagedFile("damaged_file", f"The model file is damaged: {reason}. Get another copy.")
+
+
+class _Summing:
+    """Passes writes on to a file, and keeps their CRC-32."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.tell, self.crc = file, file.tell, 0
+
+    def write(self, content: bytes) -> int:
+        self.crc = zlib.crc32(content, self.crc)
+        return self._file.write(content)

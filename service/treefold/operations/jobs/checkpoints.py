@@ -10,7 +10,7 @@ from contextvars import copy_context
 from typing import Any
 
 import treefold
-from treefold.errors import Unavailable
+from treefold.errors import DamagedFile, Unavailable
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.tasks import Runner, Task
 from treefold.store.artifacts import Artifacts
@@ -68,7 +68,7 @@ class Checkpoints:
             self._has_files = True
             if key.startswith(f"{self._prefix}/") and key.endswith(_SUFFIX):
                 # The tasks of a file that is gone or damaged are simply run again.
-                damaged = (FileNotFoundError, EOFError, pickle.UnpicklingError)
+                damaged = (DamagedFile, EOFError, pickle.UnpicklingError)
                 with suppress(*damaged), self._artifacts.open(key) as file:
                     results |= pickle.load(file)
         if results:

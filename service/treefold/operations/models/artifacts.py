@@ -5,7 +5,7 @@ from functools import cache
 
 from treefold.learning.algorithms.warm_up import warm_up_prediction
 from treefold.learning.checks.drift import drift_reference
-from treefold.learning.model.file import load_model, save_model
+from treefold.learning.model.file import save_model, unpickle_model
 from treefold.learning.model.model import Model
 from treefold.learning.report.training_record import TrainingRecord, load_record, save_record
 from treefold.learning.search.run import Outcome
@@ -41,7 +41,7 @@ def write_model_files(artifacts: Artifacts, model_id: str, outcome: Outcome) -> 
 def read_model(artifacts: Artifacts, model_id: str) -> Model:
     """Past the cache, for work that needs a model once."""
     with artifacts.open(model_key(model_id)) as file:
-        model = load_model(file)
+        model = unpickle_model(file)
     # A first prediction loads kernels and builds look-up tables, which must not stall a later one.
     _warm_up_once()
     model.predict_values(model.encoder.encode_rows([dict.fromkeys(model.encoder.names)]).matrix)

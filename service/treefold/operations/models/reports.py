@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from treefold.errors import DamagedFile
 from treefold.learning.report.report import build_report
 from treefold.operations.context import Context
 from treefold.operations.models.artifacts import model_key, read_record
@@ -22,7 +23,7 @@ def get_report(context: Context, ref: str) -> Report:
         try:
             with context.artifacts.open(key) as file:
                 return Report.model_validate_json(file.read())
-        except FileNotFoundError:
+        except DamagedFile:  # Also one that has not been made yet.
             report = _make_report(context, get_model(context, model_id))
             with context.artifacts.write(key) as file:
                 file.write(report.model_dump_json().encode())

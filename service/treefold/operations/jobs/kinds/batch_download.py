@@ -16,6 +16,7 @@ from treefold.operations.context import Context
 from treefold.operations.jobs.jobs import get_job
 from treefold.operations.jobs.kinds.batch import output_key
 from treefold.schemas.batches import BatchFormat
+from treefold.store.checksums import open_whole
 
 # JSON Lines are made under the interpreter's lock, and CSV outside it.
 _CELLS_PER_PIECE = {"jsonl": 8192, "csv": 262_144}
@@ -36,7 +37,7 @@ def download(context: Context, job_id: str, file_format: BatchFormat) -> Iterato
             "batch_not_done",
             f"Job {job.id} is in state {job.state!r}; its download is there once it has succeeded.",
         )
-    return converted(context.artifacts.open(output_key(job.id, job.attempt)), file_format)
+    return converted(open_whole(context.artifacts, output_key(job.id, job.attempt)), file_format)
 
 
 def converted(file: IO[bytes], file_format: BatchFormat) -> Iterator[bytes]:
