@@ -41,7 +41,9 @@ class FeatureDrift(Response):
 
 class BatchResult(Response):
     model_id: str
-    n_rows: int
+    n_rows: int = Field(
+        description="Of the download, which also has those that the upload skipped."
+    )
     columns: list[str] = Field(description="Of the download.")
     drift: list[FeatureDrift] = Field(description="Greatest first.")
 

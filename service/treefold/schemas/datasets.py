@@ -57,8 +57,8 @@ Types = Annotated[
 Separator = Annotated[str, Field(pattern=r"^[\t !#-/:-@\[-`{-~]$"), BeforeValidator(_separator)]
 
 
-class ReadOptions(Request):
-    """Whatever is left out is worked out from the file, and reported in `parsing`."""
+class FileOptions(Request):
+    """How a file is laid out and spelt. Whatever is left out is worked out from the file."""
 
     header: bool | None = Field(None, description="Whether the first row holds the names.")
     separator: Separator | None = Field(None, description="One punctuation mark, or `tab`.")
@@ -69,12 +69,17 @@ class ReadOptions(Request):
     skip_rows: int | None = Field(None, ge=0, le=2**31, description="Lines above the table.")
     skip_footer: int | None = Field(None, ge=0, le=2**31, description="Rows to drop at the foot.")
     column_names: Texts | None = Field(None, description="Names to use, parted by commas.")
-    types: Types | None = Field(None, description="Such as `zip:category,price:number`.")
     missing: Texts | None = Field(
         None, description="The marks of a missing value, in place of the usual ones."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is the 1st of February.")
+
+
+class ReadOptions(FileOptions):
+    """With the choices that only a dataset has, since a model brings its own types."""
+
+    types: Types | None = Field(None, description="Such as `zip:category,price:number`.")
 
 
 class UploadOptions(ReadOptions):
@@ -85,13 +90,17 @@ class UploadOptions(ReadOptions):
     )
 
 
-class UploadQuery(UploadOptions):
+class FileQuery(FileOptions):
     """A list comes by repeating its parameter, or whole in a single one."""
 
     @field_validator("column_names", "missing", mode="before")
     @classmethod
     def _unwrap(cls, given: Any) -> Any:
         return given[0] if isinstance(given, list) and len(given) == 1 else given
+
+
+class UploadQuery(UploadOptions, FileQuery):
+    pass
 
 
 class DatasetFilter(Paging):

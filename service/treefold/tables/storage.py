@@ -15,12 +15,11 @@ from treefold.settings import Settings
 from treefold.tables.profile import profile_column
 from treefold.tables.types.dates import write_date
 
-ORIGINAL, TABLE, SPELLINGS, PROFILE = (
-    "original",
-    "table.parquet",
-    "spellings.parquet",
-    "profile.json",
-)
+ORIGINAL = "original"
+TABLE = "table.parquet"
+SPELLINGS = "spellings.parquet"
+SKIPPED = "skipped.parquet"
+PROFILE = "profile.json"
 PROFILES = TypeAdapter(list[ColumnProfile])
 
 # A page of rows costs one row group.
@@ -42,7 +41,9 @@ def convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings
     from treefold.tables.read.read import read_table
 
     try:
-        table, spellings, parsing, warnings = read_table(upload.read_bytes(), options, settings)
+        table, spellings, parsing, warnings, skipped = read_table(
+            upload.read_bytes(), options, settings
+        )
     except (MemoryError, pa.ArrowCapacityError):
         raise TooLarge(
             "table_too_large", "The table does not fit in this machine's memory."
@@ -50,6 +51,8 @@ def convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings
     _write_parquet(table.data, folder / TABLE)
     if spellings.num_columns:
         _write_parquet(spellings, folder / SPELLINGS)
+    if skipped is not None:
+        _write_parquet(skipped, folder / SKIPPED)
     profiles = [profile_column(column, table.values(column.name)) for column in table.columns]
     (folder / PROFILE).write_bytes(PROFILES.dump_json(profiles))
     return Converted(

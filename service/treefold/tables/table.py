@@ -9,6 +9,10 @@ import pyarrow as pa
 from treefold.errors import InvalidInput, suggest
 from treefold.schemas.datasets import Column
 
+SKIPPED_BEFORE = (
+    ""  # Among a dataset's skipped rows, the column that places them. No name is empty.
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

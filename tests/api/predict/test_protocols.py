@@ -101,7 +101,7 @@ def test_an_unknown_output_is_named(service):
 
 
 def test_a_compressed_body_is_refused_by_name(service):
-    problem = post(service, INFER, 415, content=b"x", headers={"Content-Encoder": "gzip"})
+    problem = post(service, INFER, 415, content=b"x", headers={"Content-Encoding": "gzip"})
     assert "uncompressed" in problem["error"]
 
 

@@ -86,7 +86,7 @@ def test_no_rows_give_no_predictions(service):
         (lambda row: {"row": [row]}, "unknown_field", "Did you mean 'rows'"),
         (lambda row: {"rows": [row], "columns": {}}, "invalid_request", "either"),
         (lambda row: {}, "invalid_request", "either"),
-        (lambda row: [row], "invalid_request", "JSON object"),
+        (lambda row: 3, "invalid_request", "JSON object"),
         (lambda row: {"columns": {"age": [1]}}, "missing_feature", "'plan'"),
         (
             lambda row: {"columns": {name: [row[name]] for name in row} | {"age": [1, 2]}},
@@ -107,9 +107,11 @@ def test_an_unknown_model_is_named(service, row):
     assert "Did you mean 'orders-churn'" in problem["detail"]
 
 
-def test_csv_without_its_content_type_is_told_so(service):
-    problem = post(service, PREDICT, 422, content=orders(3).to_csv(index=False))
-    assert "text/csv" in problem["detail"]
+def test_a_file_that_lost_its_line_ends_or_is_called_json_is_told_so(service):
+    text = orders(3).to_csv(index=False)
+    for body, kind in ((text.replace("\n", ""), "text/plain"), (text, "application/json")):
+        problem = post(service, PREDICT, 422, content=body, headers={"content-type": kind})
+        assert "--data-binary" in problem["detail"] and "text/csv" in problem["detail"]
 
 
 def test_a_request_of_any_size_gives_the_same_answers(service):

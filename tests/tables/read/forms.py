@@ -92,6 +92,27 @@ def as_zip(**files):
     return buffer.getvalue()
 
 
+def repeated_in_parquet(length, n_rows):
+    texts = pa.DictionaryArray.from_arrays([0] * n_rows, ["x" * length])
+    pq.write_table(
+        pa.table({"region": texts}), file := io.BytesIO(), compression="zstd", store_schema=False
+    )
+    return file.getvalue()
+
+
+def edited(content, change, **added):
+    """A zip with `change` applied to the text of each member."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    return as_zip(**{n: change(archive.read(n).decode()) for n in archive.namelist()} | added)
+
+
+def repeated_in_workbook(length, n_rows):
+    rows = '<row><c t="s"><v>0</v></c></row>' * n_rows
+    shared = {"xl/sharedStrings.xml": f"<sst><si><t>{'x' * length}</t></si></sst>"}
+    book = as_workbook(a=[["region"]])
+    return edited(book, lambda xml: xml.replace("</sheetData>", rows + "</sheetData>"), **shared)
+
+
 FORMS = {
     "csv": as_csv,
     "gzipped tsv": lambda t: gzip.compress(as_csv(t, "\t", "\r\n").encode()),

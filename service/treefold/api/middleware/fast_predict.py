@@ -1,4 +1,4 @@
-"""Predicted small predictions ahead of the router, which would take longer than the prediction."""
+"""Answer small predictions ahead of the router, which would take longer than the prediction."""
 
 import re
 from functools import partial
@@ -44,9 +44,9 @@ class FastPredict:
             return
         scope["route"] = _ROUTE
         try:
-            response = await self._predictions.answer(
-                path[1], await _body(receive), read_json, write
-            )
+            body = await _body(receive)
+            read = self._predictions.reader_for(scope, body, read_json)
+            response = await self._predictions.answer(path[1], body, read, write)
         except (TreefoldError, ClientDisconnect) as error:
             response = problem_response(error)
         await response(scope, receive, send)
@@ -56,7 +56,7 @@ def _is_small_json(headers: dict[bytes, bytes]) -> bool:
     return (
         headers.get(b"content-type", b"application/json").startswith(b"application/json")
         and 0 < int(headers.get(b"content-length", 0)) <= SMALL_BYTES
-        and b"content-encoder" not in headers
+        and b"content-encoding" not in headers
     )
 
 

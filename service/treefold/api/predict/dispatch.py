@@ -19,8 +19,10 @@ import orjson
 from anyio.to_thread import run_sync
 from pydantic import BaseModel
 from starlette.responses import Response
+from starlette.types import Scope
 
-from treefold.api.predict.native_bodies import read_csv
+from treefold.api.middleware.request_state import state_of
+from treefold.api.predict.native_bodies import FileReader, is_table_file
 from treefold.errors import Unavailable
 from treefold.learning.model.outputs import answers, keyed_values
 from treefold.operations.context import Context
@@ -28,6 +30,7 @@ from treefold.operations.models.cache import Served
 from treefold.operations.models.predict import predict_within_limit
 from treefold.processes import ChildPool
 from treefold.schemas.common import Notice
+from treefold.schemas.datasets import FileOptions
 from treefold.tables.features.encoder import Encoded, Encoder
 
 logger = logging.getLogger(__name__)
@@ -39,6 +42,7 @@ _VALUES_PER_PIECE = 8192
 
 _LARGE_BYTES = 512 << 10
 _LARGE_AT_ONCE = 2
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"  # The one format that cannot be measured before it is unpacked.
 _READER_DIED = (
     "reader_died",
     "The process that read this request died, most likely for lack of memory. "
@@ -65,7 +69,7 @@ ResponseWriter = Callable[[Predicted], Response]
 
 class PredictionService:
     def __init__(self, context: Context) -> None:
-        self.read_csv: BodyReader = partial(read_csv, context.settings)
+        self._settings = context.settings
         self._models = context.model_cache
         self._children = ChildPool("body", _LARGE_AT_ONCE, _READER_DIED)
         # Waiting for either takes none of the threads that other routes share.
@@ -74,16 +78,24 @@ class PredictionService:
         self._following: asyncio.Task[None] | None = None
         sys.setswitchinterval(_SWITCH_SECONDS)
 
+    def reader_for(
+        self, scope: Scope, body: bytes, read: BodyReader, options: FileOptions | None = None
+    ) -> BodyReader:
+        """`read`, unless the body is a file."""
+        # As the client sent it: by now the scope has JSON in place of a client's default.
+        content_type = state_of(scope)["headers"].get(b"content-type", b"").decode("latin-1")
+        return FileReader(self._settings, options) if is_table_file(content_type, body) else read
+
     async def answer(
         self, ref: str, body: bytes, read: BodyReader, write: ResponseWriter
     ) -> Response:
         served = self._models.peek(ref) or await self.open(ref)
         encoder, trees = served.model.encoder, served.model.ensemble.trees
-        if len(body) > _LARGE_BYTES:
+        if len(body) > _LARGE_BYTES or body.startswith(_OLD_EXCEL):
             async with self._large:
                 reading = await run_sync(self._children.call, read, body, encoder)
                 return await run_sync(_respond, served, write, *reading)
-        if len(body) > SMALL_BYTES or read is self.read_csv:
+        if len(body) > SMALL_BYTES or isinstance(read, FileReader):
             return await run_sync(lambda: _respond(served, write, *read(body, encoder)))
         encoded, asked = read(body, encoder)
         if len(encoded.matrix) * (trees.n_trees + trees.n_slots) > _SMALL_WORK:

@@ -13,8 +13,9 @@ from treefold.api.predict.dispatch import (
     write_predictions,
 )
 from treefold.api.predict.mlflow_bodies import read_invocation
-from treefold.api.predict.native_bodies import is_table_file, read_json
+from treefold.api.predict.native_bodies import read_json
 from treefold.api.routes.models import Ref
+from treefold.schemas.datasets import FileQuery
 from treefold.schemas.models import PredictionOptions, PredictionRequest, Predictions
 from treefold.schemas.protocols import Invocation, InvocationOptions, ModelReadiness
 
@@ -22,6 +23,14 @@ router = APIRouter(prefix="/v1/models", tags=["predictions"])
 
 EXAMPLE_ROW = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
 _EXAMPLE_CSV = f"{','.join(EXAMPLE_ROW)}\n{','.join(map(str, EXAMPLE_ROW.values()))}\n"
+
+
+class PredictionQuery(FileQuery, PredictionOptions):
+    """The options for reading count where the body is a file."""
+
+
+class InvocationQuery(FileQuery, InvocationOptions):
+    """The same for MLflow's route."""
 
 
 def documented_body(shape: type[BaseModel], example: object, takes_csv: bool) -> dict[str, Any]:
@@ -46,17 +55,22 @@ def documented_body(shape: type[BaseModel], example: object, takes_csv: bool) ->
 async def answer_request(
     services: Services, request: Request, ref: str, read: BodyReader, write: ResponseWriter
 ) -> Response:
-    if request.headers.get("content-encoder", "identity") != "identity":
-        raise HTTPException(415, "Send a prediction request uncompressed, with no Content-Encoder.")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(
+            415, "Send a prediction request uncompressed, with no Content-Encoding."
+        )
     return await services.predictions.answer(ref, await request.body(), read, write)
 
 
-async def _answer_json_or_csv(
-    services: Services, request: Request, ref: str, read: BodyReader, with_probabilities: bool
+async def _answer_json_or_file(
+    services: Services,
+    request: Request,
+    ref: str,
+    read: BodyReader,
+    options: PredictionQuery | InvocationQuery,
 ) -> Response:
-    if is_table_file(request.headers.get("content-type", "")):
-        read = services.predictions.read_csv
-    write = partial(write_predictions, with_probabilities)
+    read = services.predictions.reader_for(request.scope, await request.body(), read, options)
+    write = partial(write_predictions, options.probabilities)
     return await answer_request(services, request, ref, read, write)
 
 
@@ -67,12 +81,12 @@ async def _answer_json_or_csv(
 )
 async def predict(
     ref: Ref,
-    options: Annotated[PredictionOptions, Query()],
+    options: Annotated[PredictionQuery, Query()],
     request: Request,
     services: AppServices,
 ) -> Response:
     """Features are matched by name, and `null` means missing. Rows are answered in order."""
-    return await _answer_json_or_csv(services, request, ref, read_json, options.probabilities)
+    return await _answer_json_or_file(services, request, ref, read_json, options)
 
 
 @router.post(
@@ -82,12 +96,12 @@ async def predict(
 )
 async def invoke(
     ref: Ref,
-    options: Annotated[InvocationOptions, Query()],
+    options: Annotated[InvocationQuery, Query()],
     request: Request,
     services: AppServices,
 ) -> Response:
     """Predict from any body that an MLflow scoring server takes, if it names its columns."""
-    return await _answer_json_or_csv(services, request, ref, read_invocation, options.probabilities)
+    return await _answer_json_or_file(services, request, ref, read_invocation, options)
 
 
 @router.get("/{ref}/ping")

@@ -51,12 +51,15 @@ def predict(
 
         n_rows = predict_with_file(model, file, reading, keep, probabilities, format, destination)
     else:
+        from treefold.schemas.batches import BatchResult
+
         with connect(place, runs_jobs=True) as client:
             found = client.model(model)  # Before an upload that may be long.
             dataset = obtain_dataset(client, file, reading)
             try:
                 kept = names_in(keep, [column.name for column in dataset.columns])
-                warn(dataset.warnings)
+                # The batch answers a row of totals too.
+                warn([each for each in dataset.warnings if not each.code.endswith("totals_row")])
                 job = client.batch(found, dataset, keep_columns=kept, probabilities=probabilities)
                 job = see_through(client, job)
             finally:
@@ -64,7 +67,7 @@ def predict(
             client.download_batch(job, destination, format=format)
             sys.stdout.flush()
             warn(job.warnings)
-            n_rows = dataset.n_rows
+            n_rows = BatchResult.model_validate(job.result).n_rows
     if output:
         aside(f"Wrote {n_rows:,} predictions to {output}.")
 

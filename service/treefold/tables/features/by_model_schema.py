@@ -5,14 +5,17 @@ Beside its typed table a dataset keeps the file's spelling of every column that 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import repeat
 from operator import is_
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from treefold.errors import InvalidInput
 from treefold.schemas.datasets import Column, Dataset, ReadOptions
 from treefold.tables.features.feature import Feature
 from treefold.tables.table import Table, in_one_piece
@@ -61,6 +64,33 @@ def read_for_model(
             )
         yield Table(pa.table(arrays), columns)
         first_row += batch_rows
+
+
+def read_skipped(
+    dataset: Dataset, skipped: pa.Table, features: Sequence[Feature]
+) -> tuple[Table, np.ndarray]:
+    """The rows that an upload skipped, and which of them hold nothing that the model refuses."""
+    stored = {column.name: column for column in dataset.columns}
+    found = match_names([feature.name for feature in features], stored)
+    arrays, is_readable = {}, np.ones(skipped.num_rows, bool)
+    for feature in features:
+        column = stored[found[feature.name]]
+        arrays[feature.name], fits = read_what_fits(
+            _reader(feature, column, dataset), skipped[column.name]
+        )
+        is_readable &= fits
+    return Table(pa.table(arrays), dataset.columns), is_readable
+
+
+def read_what_fits(feature: Feature, texts: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The values, with nulls where a text does not fit; and which texts do."""
+    fitting = []
+    for text in texts.unique().drop_null().to_pylist():
+        with suppress(InvalidInput):
+            feature.encode_column(pa.array([text]))
+            fitting.append(text)
+    fits = pc.is_in(texts, pa.array(fitting, texts.type))
+    return _retyped(feature, pc.if_else(fits, texts, None), 0), fits.to_numpy()
 
 
 def _batches(file: pq.ParquetFile, names: list[str], size: int) -> Iterator[dict[str, pa.Array]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from treefold.errors import InvalidInput, TooLarge
@@ -25,7 +26,10 @@ _EXACT_INTEGERS = 2**53
 
 
 class ReadContext(NamedTuple):
-    """What every format is read with. `expected` are the names that a model looks for."""
+    """What every format is read with.
+
+    `expected` are the names that a model looks for. With them, the rows are to be predicted.
+    """
 
     options: ReadOptions
     max_columns: int
@@ -60,6 +64,13 @@ class ReadContext(NamedTuple):
         self.check_bytes(n_columns * n_rows * _BYTES_PER_CELL)
 
 
+class Skipped(NamedTuple):
+    """Rows under the names that are not in the table. A batch still owes each a line."""
+
+    before: np.ndarray  # For each, the number of the table's row that follows it.
+    arrays: list[pa.Array]  # Text. A broken line has nulls.
+
+
 @dataclass
 class Cells:
     """Text is dictionary-encoded, with no nulls. Other arrays have a type from their format."""
@@ -70,6 +81,7 @@ class Cells:
     declared: dict[int, Declared] = field(default_factory=dict)
     parsing: dict[str, Any] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
+    skipped: Skipped | None = None
 
     @property
     def n_rows(self) -> int:

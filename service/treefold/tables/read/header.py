@@ -107,7 +107,13 @@ def find_heading(rows: Sequence[Row], reader: ReadContext) -> Heading:
         if reader.expected and (is_guess or not below):
             has_header = not all(name.startswith("column_") for name in reader.expected)
     body = top + has_header
-    if has_header and options.header is None and below and _is_units(rows[body], below[1:]):
+    if (
+        has_header
+        and options.header is None
+        and not reader.expected
+        and below
+        and _is_units(rows[body], below[1:])
+    ):
         body += 1
     return Heading(top, has_header, body, is_guess)
 

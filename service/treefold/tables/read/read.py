@@ -19,7 +19,7 @@ from treefold.tables.read.formats.csv import read_delimited
 from treefold.tables.read.formats.excel import read_workbook
 from treefold.tables.read.formats.json import is_json, read_json
 from treefold.tables.read.formats.parquet import read_parquet
-from treefold.tables.table import Table
+from treefold.tables.table import SKIPPED_BEFORE, Table
 from treefold.tables.types.infer import Typed, type_column
 from treefold.tables.types.number_columns import TypingHints
 from treefold.tables.types.spellings import MISSING_MARKS
@@ -35,6 +35,7 @@ class ReadResult(NamedTuple):
     spellings: pa.Table  # The file's text, for each column that typing changed.
     parsing: dict[str, Any]
     warnings: list[Notice]
+    skipped: pa.Table | None  # Their text, and in SKIPPED_BEFORE where they stood.
 
 
 def read_table(
@@ -60,6 +61,7 @@ def read_table(
         if each.spelling is not None
     }
     parsing = cells.parsing | {
+        "skipped_rows": len(cells.skipped.before) if cells.skipped else 0,
         "column_names": cells.names,
         "types": {column.name: column.type for column in columns},
         "missing": sorted(MISSING_MARKS if options.missing is None else {"", *options.missing}),
@@ -71,7 +73,10 @@ def read_table(
     }
     table = Table(pa.table([each.values for each in typed], cells.names), columns)
     warnings = cells.warnings + [warning for each in typed for warning in each.warnings]
-    return ReadResult(table, pa.table(spellings), parsing, _few_of_each(warnings))
+    skipped = cells.skipped and pa.table(
+        [cells.skipped.before, *cells.skipped.arrays], [SKIPPED_BEFORE, *cells.names]
+    )
+    return ReadResult(table, pa.table(spellings), parsing, _few_of_each(warnings), skipped)
 
 
 def read_cells(

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treefold.errors import InvalidInput
-from treefold.tables.read.cells import Cells, ReadContext, as_text, coded, from_values
+from treefold.tables.read.cells import Cells, ReadContext, Skipped, as_text, coded, from_values
 from treefold.tables.read.header import Heading, Row, find_heading, is_note, is_value, sample_size
 from treefold.tables.types.numbers import evident_decimal, parse_number
 from treefold.tables.types.spellings import trim
@@ -41,8 +41,9 @@ def shape_table(grid: RawColumns, reader: ReadContext) -> tuple[Cells, np.ndarra
     cells = Cells([], [], parsing={"header": heading.has_header, "skip_rows": grid.lines_above})
     _report_heading(cells, grid)
     is_blank = _rows_equal_to([""] * len(arrays), arrays)
-    dropped = is_blank.copy() if len(arrays) > 1 else np.zeros_like(is_blank)
-    if heading.has_header and len(arrays) > 1:
+    is_tidied = len(arrays) > 1 and not reader.expected
+    dropped = is_blank.copy() if is_tidied else np.zeros_like(is_blank)
+    if heading.has_header and is_tidied:
         repeats = np.flatnonzero(_rows_equal_to(names, arrays) & ~is_blank)
         if len(repeats):
             dropped[repeats] = True
@@ -51,14 +52,19 @@ def shape_table(grid: RawColumns, reader: ReadContext) -> tuple[Cells, np.ndarra
     rows = np.flatnonzero(~dropped)
     n_footer = reader.options.skip_footer
     if n_footer is None:
-        n_footer = _count_footer(cells, grid, rows, is_blank) if len(arrays) > 1 else 0
+        n_footer = _count_footer(cells, grid, rows, is_blank) if is_tidied else 0
     rows = rows[: max(len(rows) - n_footer, 0)]
     n_blank = int(is_blank[: rows[-1]].sum()) if len(rows) and len(arrays) > 1 else 0
     cells.parsing |= {"skip_footer": n_footer, "blank_rows": n_blank}
+    end = rows[-1] if reader.options.skip_footer and len(rows) else len(is_blank)
+    skipped, whole = np.setdiff1d(np.arange(end), rows, assume_unique=True), arrays
     if len(rows) < len(is_blank):
         arrays = [_taken(array, rows) for array in arrays]
     places = _filled_columns(names, arrays, heading.has_header, reader)
     cells.names, cells.arrays = [names[p] for p in places], [arrays[p] for p in places]
+    if len(skipped):
+        texts = [whole[place].take(skipped).dictionary_decode() for place in places]
+        cells.skipped = Skipped(np.searchsorted(rows, skipped), texts)
     cells.place_of = lambda row: grid.place_of(int(rows[row]))
     return cells, rows, places
 

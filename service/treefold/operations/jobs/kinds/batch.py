@@ -14,6 +14,7 @@ from treefold.learning.model.model import Model
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, iter_tables_for
 from treefold.operations.jobs.attempt import Attempt, Finished
+from treefold.operations.jobs.kinds.batch_skipped import SkippedAnswers
 from treefold.operations.jobs.submit import NewJob, enqueue
 from treefold.operations.models.artifacts import read_drift_reference, read_model
 from treefold.operations.models.registry import get_model, open_model
@@ -67,7 +68,7 @@ def run_batch(attempt: Attempt) -> Finished:
     model = read_model(context.artifacts, get_model(context, plan.model_id).id)
     dataset, encoder = get_dataset(context, plan.dataset_id), model.encoder
     meter = DriftMeter(encoder, read_drift_reference(context.artifacts, plan.model_id))
-    notices = _Notices()
+    notices, skipped = _Notices(), SkippedAnswers(context, dataset, model, plan)
     progress, writer = Progress(total=dataset.n_rows), None
     with context.artifacts.write(output_key(*attempt.claim)) as file:
         try:
@@ -75,6 +76,7 @@ def run_batch(attempt: Attempt) -> Finished:
                 matrix, warnings = encoder.encode_table(table, first_row=progress.done)
                 values = model.predict_values(matrix, attempt.n_threads)
                 rows = pa.table(kept | model.answer_columns(values, plan.probabilities))
+                rows = skipped.among(rows, progress.done)
                 writer = writer or pq.ParquetWriter(file, rows.schema)
                 writer.write_table(rows)
                 meter.add(table, matrix)
@@ -86,11 +88,12 @@ def run_batch(attempt: Attempt) -> Finished:
                 writer.close()
     result = BatchResult(
         model_id=plan.model_id,
-        n_rows=progress.done,
+        n_rows=progress.done + skipped.n_rows,
         columns=[*plan.keep_columns, *model.answer_types(plan.probabilities)],
         drift=meter.report(),
     )
-    return Finished(result, [*notices.merged(), *_drift_warnings(result)], plan.model_id)
+    warnings = [*skipped.warnings, *notices.merged(), *_drift_warnings(result)]
+    return Finished(result, warnings, plan.model_id)
 
 
 def _pieces(
@@ -141,7 +144,6 @@ class _Notices:
 
 
 def _drift_warnings(result: BatchResult) -> list[Notice]:
-
     if drifted := [each.feature for each in result.drift if each.drifted]:
         message = (
             f"These rows differ much from the training rows in {listed(drifted)}, so the model's "

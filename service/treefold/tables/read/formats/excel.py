@@ -21,6 +21,9 @@ from treefold.tables.read.trailing_rows import table_of_values
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^>]*(?<!/)>""")
 
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_SHARED_CELL = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>\s*(\d{1,9})""")
+
 
 def read_workbook(data: bytes, reader: ReadContext) -> Cells:
     try:
@@ -58,7 +61,13 @@ def read_workbook(data: bytes, reader: ReadContext) -> Cells:
 def _check_size(archive: zipfile.ZipFile, reader: ReadContext) -> None:
     """Calamine allocates a sheet's whole rectangle, which one stray cell can make vast."""
     reader.check_bytes(sum(member.file_size for member in archive.infolist()))
+    shared = [archive.read(name) for name in archive.namelist() if "sharedstrings" in name.lower()]
+    lengths = [len(text) for text in _SHARED_TEXT.split(b"".join(shared))[1:]]
     for member in archive.infolist():
+        size = 0
+        for found in _SHARED_CELL.finditer(archive.read(member)):
+            size += lengths[int(found[1])] if int(found[1]) < len(lengths) else 0
+            reader.check_bytes(size)
         letters, last_row = {b"A"}, 0
         for found in _CELL.finditer(archive.read(member)):
             letters.add(found[1])
