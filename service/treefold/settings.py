@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 1 << 20
@@ -21,6 +22,10 @@ class Settings(BaseSettings):
     )
     api_processes: int = Field(1, ge=1, description="API processes that one `serve` starts.")
     cors_origins: str = Field("", description="Origins that browsers may call from, comma-parted.")
+    # Longer than proxies keep an idle connection.
+    idle_seconds: int = Field(
+        75, ge=1, description="A silent client's connection is closed after this."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="Of the log."
     )
@@ -34,7 +39,9 @@ class Settings(BaseSettings):
     sweep_seconds: float = Field(3600, gt=0, description="Files that nothing owns go at this age.")
 
     max_queued_jobs: int = Field(1_000, ge=1, description="Jobs that may wait at one time.")
-    max_job_bytes: int = Field(16_384 * MIB, ge=1, description="A job's estimated memory.")
+    max_job_bytes: int | None = Field(
+        None, ge=1, description="A job's estimated memory. Default: 16 GiB, or all that there is."
+    )
     max_candidates: int = Field(10_000, ge=1, description="Candidates in one search.")
     max_trees: int = Field(10_000, ge=1, description="Trees in one forest.")
     max_classes: int = Field(1_000, ge=2, le=65_535, description="Classes over a job's targets.")
@@ -44,3 +51,11 @@ class Settings(BaseSettings):
     max_columns: int = Field(20_000, ge=1, description="Columns in a dataset.")
     max_request_bytes: int = Field(64 * MIB, ge=1, description="Size of any other request body.")
     model_cache_bytes: int = Field(2048 * MIB, ge=0, description="Loaded models per API process.")
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, given: object) -> object:
+        """Kubernetes sets TREEFOLD_PORT=tcp://... in every pod beside a Service named treefold."""
+        if isinstance(given, str) and given.startswith("tcp://"):
+            raise PydanticUseDefault
+        return given

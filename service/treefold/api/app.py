@@ -16,9 +16,11 @@ from treefold.api.job_waiter import JobWaiter
 from treefold.api.middleware.auth import Auth
 from treefold.api.middleware.body_limits import BodyLimits
 from treefold.api.middleware.fast_predict import FastPredict
+from treefold.api.middleware.heavy_work import HeavyWork
 from treefold.api.middleware.idempotency import Idempotency
 from treefold.api.middleware.key_cache import KeyCache
 from treefold.api.middleware.origins import cors_origins
+from treefold.api.middleware.proxies import PublicAddresses
 from treefold.api.middleware.request_log import RequestLog
 from treefold.api.openapi import complete_openapi
 from treefold.api.predict import oip_routes
@@ -97,6 +99,7 @@ def create_app(
 def _add_middleware(app: FastAPI, services: Services) -> None:
     """From the inside out."""
     context = services.context
+    app.add_middleware(HeavyWork)
     app.add_middleware(FastPredict, predictions=services.predictions)
     app.add_middleware(Idempotency, context=context)
     app.add_middleware(BodyLimits, max_bytes=context.settings.max_request_bytes)
@@ -109,4 +112,5 @@ def _add_middleware(app: FastAPI, services: Services) -> None:
             allow_headers=["*"],
             expose_headers=["*"],
         )
+    app.add_middleware(PublicAddresses)
     app.add_middleware(RequestLog)

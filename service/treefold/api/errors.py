@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from python_multipart.exceptions import FormParserError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -31,7 +32,7 @@ _ROUTER_DETAILS = {
 }
 
 
-def problem_response(error: Exception) -> Response:
+def problem_response(error: Exception, path: str = "") -> Response:
     status, code, headers = 500, "internal_error", None
     detail = "The service met an unexpected error; its log has more."
     if isinstance(error, RequestValidationError):
@@ -53,6 +54,9 @@ def problem_response(error: Exception) -> Response:
     # A request can hold lone surrogates, which a message then quotes.
     detail = detail.encode(errors="backslashreplace").decode()
     problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    if path == "/v2" or path.startswith("/v2/"):
+        # Clients of the Open Inference Protocol look for the cause under `error`, in plain JSON.
+        return JSONResponse(problem.model_dump() | {"error": detail}, status, headers)
     return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
@@ -60,7 +64,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     """Any other error reaches the RequestLog, which logs it under the request's id."""
 
     async def answer(request: Request, error: Exception) -> Response:
-        return problem_response(error)
+        return problem_response(error, request.scope["path"])
 
     for kind in (TreefoldError, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, answer)

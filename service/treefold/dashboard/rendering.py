@@ -1,5 +1,6 @@
 """Turn templates into pages."""
 
+import re
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -32,6 +33,9 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
+# Templates write addresses from the root. Only they can open a tag: users' text is escaped.
+_OWN_ADDRESS = re.compile(r'<\w+\b[^<>]*?\s(?:href|src|action|formaction)="(?=/)')
+
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     caller = request.state.caller
@@ -42,6 +46,8 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         may_write=caller is None or "write" in caller.scopes,
         query_with=partial(_query_with, request),
     )
+    if prefix := request.state.url_prefix:
+        page = _OWN_ADDRESS.sub(rf"\g<0>{prefix}", page)
     return HTMLResponse(page, status, _HEADERS)
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, model_validator
+from pydantic_core import CoreSchema, PydanticCustomError
 
 from treefold.errors import InvalidInput, suggest
 
@@ -15,6 +15,16 @@ AlgorithmName = Literal["cart", "id3", "c45", "random_forest", "extra_trees", "v
 Label = bool | int | float | str
 # A name stands in URLs and file names, and `@` parts it from a version or an alias.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+
+
+def _fail_fast(schema: object) -> None:
+    """Stop each list and mapping at its first bad item. An error takes a kilobyte to describe."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "dict"):
+            schema["fail_fast"] = True
+        schema = [part for name, part in schema.items() if name != "default"]
+    for part in schema if isinstance(schema, list | tuple) else ():
+        _fail_fast(part)
 
 
 class Request(BaseModel):
@@ -30,6 +40,12 @@ class Request(BaseModel):
                 message = f"There is no field {name!r}. {suggest(name, cls.model_fields)}"
                 raise PydanticCustomError("unknown_field", "{message}", {"message": message})
         return given
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        _fail_fast(handler.resolve_ref_schema(schema))
+        return schema
 
 
 class Response(BaseModel):

@@ -13,6 +13,9 @@ from treefold.api.job_waiter import JobWaiter
 from treefold.api.middleware.key_cache import KeyCache
 from treefold.dashboard import add_dashboard
 from treefold.operations.context import Context
+from treefold.server.connections import WatchedConnection
+
+_TICKS_PER_SECOND = 10
 
 
 def build_application(
@@ -27,19 +30,21 @@ class Server(uvicorn.Server):
     def __init__(
         self, app: FastAPI, on_ready: Callable[[], None] = lambda: None, small_upload_bytes: int = 0
     ) -> None:
+        self._services: Services = app.state.services
+        self._idle_seconds = self._services.context.settings.idle_seconds
         config = uvicorn.Config(
             app,
+            http=WatchedConnection,
             lifespan="on",
             ws="none",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # Longer than proxies keep an idle connection.
+            timeout_keep_alive=self._idle_seconds,
             timeout_graceful_shutdown=2,
         )
         super().__init__(config)
-        self._services: Services = app.state.services
         self._on_ready, self._small_upload_bytes = on_ready, small_upload_bytes
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -47,6 +52,13 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         gc.freeze()  # A full collection would otherwise stall requests to walk every module.
         self._on_ready()
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_SECOND == 0:
+            for connection in list(self.server_state.connections):
+                assert isinstance(connection, WatchedConnection)
+                connection.close_if_quiet_for(self._idle_seconds)
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._services.jobs.close()

@@ -15,6 +15,7 @@ from treefold.api.middleware.origins import (
     is_loopback,
     names_loopback,
 )
+from treefold.api.middleware.proxies import sign_of_proxy
 from treefold.api.middleware.request_state import state_of
 from treefold.api.middleware.scopes import SAFE_METHODS, is_page, scope_needed
 from treefold.errors import Forbidden, InvalidInput, TreefoldError, Unauthorized, listed
@@ -42,6 +43,7 @@ class Auth:
                 await self._keys.refresh()
             state["caller"] = None
             if not (self._keys.keyring.is_locked or self._is_exposed):
+                _refuse_proxied(scope)
                 self._refuse_foreign(headers)
             elif needed != "none":
                 caller = _find(self._keys.keyring, headers) or await self._look_again(headers)
@@ -117,6 +119,16 @@ def _missing_scope(caller: Caller, needed: str) -> Forbidden:
     )
 
 
+def _refuse_proxied(scope: Scope) -> None:
+    """Through a proxy on this machine, every caller would pass for a local one."""
+    if sign := sign_of_proxy(scope):
+        raise Forbidden(
+            "proxy_needs_key",
+            f"This request seems to come through a proxy ({sign}), and the service has no API keys. "
+            "Make a key with `treefold keys create --scope admin`, and send it as a bearer token.",
+        )
+
+
 def _refuse_other_sites(headers: Headers) -> None:
     if not is_from_own_page(headers):
         raise Forbidden(
@@ -137,7 +149,7 @@ def _refuse_control_characters(path: str, query: bytes) -> None:
 def _refusal(error: TreefoldError, scope: Scope, headers: Headers) -> Response:
     is_browser = b"text/html" in headers.get(b"accept", b"")
     if not (isinstance(error, Unauthorized) and is_browser and is_page(scope["path"])):
-        return problem_response(error)
+        return problem_response(error, scope["path"])
     wanted = "/"
     if scope["method"] in SAFE_METHODS:
         wanted = f"{quote(scope['path'])}?{scope['query_string'].decode('latin-1')}".rstrip("?")

@@ -1,5 +1,7 @@
 """Refuse a body that is too large, before it is read."""
 
+import re
+
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from treefold.api.errors import problem_response
@@ -11,6 +13,10 @@ from treefold.errors import TooLarge
 UPLOAD_PATH = "/v1/datasets"
 
 _SIGN_IN_BYTES = 16_384  # Anyone may send this form.
+
+# FastAPI parses JSON on the event loop, where a value can take 80 bytes for the 3 that were sent.
+_MOST_VALUES = 2_000_000
+_HAS_OWN_READER = re.compile(r"/v1/models(?:/[^/]+/(?:predict|invocations))?")
 
 # What `curl -d`, `fetch` and their like send when nobody names a type.
 _UNCHOSEN_TYPES = (b"", b"application/x-www-form-urlencoded", b"text/plain")
@@ -33,9 +39,11 @@ class BodyLimits:
             else:
                 receive = _limited(receive, headers, self._max_bytes, "TREEFOLD_MAX_REQUEST_BYTES")
         except TooLarge as error:
-            return await problem_response(error)(scope, receive, send)
+            return await problem_response(error, scope["path"])(scope, receive, send)
         if scope["method"] not in SAFE_METHODS and scope["path"].startswith("/v1/"):
             _assume_json(scope, headers)
+            if not _HAS_OWN_READER.fullmatch(scope["path"]):
+                receive = _limit_values(receive)
         return await self._app(scope, receive, send)
 
 
@@ -64,6 +72,24 @@ def limit_body(receive: Receive, limit: int, source: str) -> Receive:
         n_bytes += len(message.get("body", b""))
         if n_bytes > limit:
             raise _too_large(limit, source)
+        return message
+
+    return receive_within_limit
+
+
+def _limit_values(receive: Receive) -> Receive:
+    """Each value in a list or an object follows a comma or an opening bracket."""
+    n_values = 0
+
+    async def receive_within_limit() -> Message:
+        nonlocal n_values
+        message = await receive()
+        n_values += sum(map(message.get("body", b"").count, b",[{"))
+        if n_values > _MOST_VALUES:
+            raise TooLarge(
+                "request_too_large",
+                f"The request's body holds over {_MOST_VALUES:,} values; send fewer.",
+            )
         return message
 
     return receive_within_limit

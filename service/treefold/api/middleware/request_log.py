@@ -51,7 +51,7 @@ class RequestLog:
         try:
             await self._app(scope, receive, send_with_id)
         except Exception as error:
-            response = problem_response(error)
+            response = problem_response(error, scope["path"])
             if start or response.status_code == 500:
                 logger.exception("A request failed")
             if not start:  # Otherwise the server drops the connection, which tells the client.
@@ -72,7 +72,7 @@ class RequestLog:
 def _log(level: int, scope: Scope, start: Message, seconds: float) -> None:
     """Queries, headers and bodies stay out: they may hold keys and rows."""
     location = dict(start.get("headers", ())).get(b"location", b"").decode("latin-1")
-    job = re.match(r"/v1/jobs/(job_\w+)", location or scope["path"])
+    job = re.search(r"/v1/jobs/(job_\w+)", location or scope["path"])
     caller = state_of(scope).get("caller")
     fields = {
         "method": scope["method"],

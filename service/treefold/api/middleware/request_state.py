@@ -11,6 +11,7 @@ from treefold.store.idempotency import IdempotencyKey
 
 class RequestState(TypedDict, total=False):
     headers: dict[bytes, bytes]  # From RequestLog.
+    url_prefix: str  # From PublicAddresses: the path under which a proxy serves the service.
     scope_needed: KeyScope | Literal["none"]  # This and the next two, from Auth.
     is_change: bool
     caller: Caller | None  # None while no key is needed.

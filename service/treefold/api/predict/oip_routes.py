@@ -1,6 +1,5 @@
 """Open Inference Protocol v2 over REST, with its binary tensor extension."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any
 
@@ -8,15 +7,10 @@ import numpy as np
 import orjson
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from fastapi.routing import APIRoute
 from pydantic import BaseModel
-from starlette.exceptions import HTTPException
 
 import treefold
 from treefold.api.dependencies import AppServices
-from treefold.api.errors import problem_response
 from treefold.api.predict.dispatch import Predicted, json_list
 from treefold.api.predict.oip_bodies import (
     JSON_LENGTH_HEADER,
@@ -27,7 +21,7 @@ from treefold.api.predict.oip_bodies import (
 from treefold.api.predict.routes import EXAMPLE_ROW, answer_request, documented_body
 from treefold.api.routes import health
 from treefold.api.routes.models import Ref
-from treefold.errors import InvalidInput, TreefoldError, suggest
+from treefold.errors import InvalidInput, suggest
 from treefold.operations.models.registry import list_versions
 from treefold.schemas.common import Problem
 from treefold.schemas.protocols import (
@@ -42,30 +36,9 @@ from treefold.schemas.protocols import (
 )
 from treefold.tables.features.feature import Feature
 
-
-class _Route(APIRoute):
-    """The protocol's clients look for an error's cause under `error`, in plain JSON."""
-
-    def get_route_handler(self) -> Callable[[Request], Any]:
-        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
-
-        async def handle_with_errors(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except (TreefoldError, RequestValidationError, HTTPException) as error:
-                usual = problem_response(error)
-                problem = orjson.loads(usual.body)
-                del usual.headers["content-type"], usual.headers["content-length"]
-                content = problem | {"error": problem["detail"]}
-                return JSONResponse(content, usual.status_code, usual.headers)
-
-        return handle_with_errors
-
-
 router = APIRouter(
     prefix="/v2",
     tags=["open inference protocol"],
-    route_class=_Route,
     responses={
         status: {"model": Problem, "description": "A problem, with `detail` again as `error`"}
         for status in ("4XX", "5XX")

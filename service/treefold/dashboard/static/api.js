@@ -1,5 +1,13 @@
 // Calls to the JSON API, which the session's cookie opens, and how their errors are shown.
 
+// Behind a proxy, the service may lie under a prefix, which this file's own address shows.
+const PREFIX = new URL("..", import.meta.url).pathname.slice(0, -1);
+
+/** The address of one of the service's paths. A whole URL stays as it is. */
+export function addressOf(path) {
+  return path.startsWith("/") ? location.origin + PREFIX + path : path;
+}
+
 /** JSON that is sent as it was typed. Parsing would turn the share 1.0 into the count 1. */
 export class Verbatim {
   constructor(text) {
@@ -23,7 +31,7 @@ function members(object) {
 export function curl(path, body, isKeyed) {
   const json = `{\n    ${members(body).join(",\n    ")}\n  }`;
   return [
-    `curl ${location.origin}${path}`,
+    `curl ${addressOf(path)}`,
     ...(isKeyed ? ['-H "Authorization: Bearer $KEY"'] : []),
     "-H 'Content-Type: application/json'",
     `-d '${json.replaceAll("'", "'\\''")}'`,
@@ -34,7 +42,8 @@ export const UNREACHABLE = "Treefold does not answer. Check that it is running, 
 
 export function problemIn(status, text) {
   if (status === 401) {
-    location.assign(`/ui/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
+    const next = location.pathname.slice(PREFIX.length) + location.search;
+    leave(`/ui/sign-in?${new URLSearchParams({ next })}`);
   }
   try {
     return new Error(JSON.parse(text).detail);
@@ -46,7 +55,7 @@ export function problemIn(status, text) {
 /** Gives the response, or throws an error that holds the service's message. */
 export async function request(method, path, body) {
   const sent = body && { body: toJson(body), headers: { "Content-Type": "application/json" } };
-  const response = await fetch(path, { method, ...sent }).catch(() => {
+  const response = await fetch(addressOf(path), { method, ...sent }).catch(() => {
     throw new Error(UNREACHABLE);
   });
   if (!response.ok) throw problemIn(response.status, await response.text());
@@ -94,7 +103,7 @@ export async function attempt(holder, work) {
 
 /** Leaves for `url`. It never resolves, so that buttons stay off until the page has gone. */
 export function leave(url) {
-  if (url) location.assign(url);
+  if (url) location.assign(addressOf(url));
   else location.reload();
   return new Promise(() => {});
 }

@@ -1,5 +1,7 @@
 // Follow a job until it ends, and then show its result.
 
+import { addressOf } from "./api.js";
+
 const RETRY_MS = 3000;
 const card = document.getElementById("progress");
 const [figure, status, bar] = [".figure", "[role=status]", "progress"].map((each) => card.querySelector(each));
@@ -22,7 +24,7 @@ function show({ state, progress }) {
   ].filter(Boolean).join(" · ");
 }
 
-const events = new EventSource(`/v1/jobs/${card.dataset.job}/events`);
+const events = new EventSource(addressOf(`/v1/jobs/${card.dataset.job}/events`));
 events.addEventListener("progress", (event) => show(JSON.parse(event.data)));
 events.addEventListener("end", () => {
   events.close();

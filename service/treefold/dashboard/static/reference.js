@@ -1,6 +1,6 @@
 // Start Swagger UI on the OpenAPI document, with real ids in its examples.
 
-import { call, leave, onSubmit, request } from "./api.js";
+import { addressOf, call, leave, onSubmit, request } from "./api.js";
 
 const holder = document.getElementById("reference");
 const setUp = document.getElementById("set-up");
@@ -35,7 +35,7 @@ if (setUp) {
 
 document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
 SwaggerUIBundle({
-  spec: await readDocument(),
+  spec: { ...(await readDocument()), servers: [{ url: addressOf("/").slice(0, -1) }] },
   domNode: holder,
   tryItOutEnabled: true,
   defaultModelsExpandDepth: -1,

@@ -1,6 +1,6 @@
 // Upload a dropped or chosen file. If it cannot be read, offer the options that may settle it.
 
-import { UNREACHABLE, attempt, leave, onSubmit, problemIn, request, valuesIn, Verbatim } from "./api.js";
+import { addressOf, UNREACHABLE, attempt, leave, onSubmit, problemIn, request, valuesIn, Verbatim } from "./api.js";
 
 const form = document.getElementById("upload");
 
@@ -19,7 +19,7 @@ function send(file, options, onProgress) {
       sending.status === 201
         ? resolve(JSON.parse(sending.responseText))
         : reject(problemIn(sending.status, sending.responseText));
-    sending.open("POST", "/v1/datasets");
+    sending.open("POST", addressOf("/v1/datasets"));
     sending.send(body);
   });
 }

@@ -10,9 +10,12 @@ from treefold import logs
 from treefold.errors import TreefoldError, Unavailable
 from treefold.learning.search.tasks import Runner, run_on_threads
 from treefold.operations.context import Context
+from treefold.operations.datasets.datasets import dataset_row
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.checkpoints import Checkpoints
 from treefold.operations.jobs.kinds.registry import KINDS
+from treefold.operations.jobs.memory_estimate import estimate_bytes
+from treefold.operations.jobs.memory_limit import check_memory
 from treefold.settings import Settings
 from treefold.store import queue
 from treefold.store.outages import DATABASE_UNAVAILABLE, DISK_FULL, disk_outages
@@ -47,6 +50,7 @@ def _run_and_record(context: Context, claim: queue.Claim) -> str:
     def work() -> tuple[Attempt, Finished]:
         checkpoints.reload()
         attempt = Attempt(context, claim, checkpoints)
+        _check_fit(attempt)
         with disk_outages():
             return attempt, KINDS[attempt.job.kind].run(attempt)
 
@@ -70,6 +74,14 @@ def _run_and_record(context: Context, claim: queue.Claim) -> str:
     _despite_outages(lambda: fail(reason), deadline, awaited=(DATABASE_UNAVAILABLE, DISK_FULL))
     context.jobs_changed()
     return f"failed with {reason.code}"
+
+
+def _check_fit(attempt: Attempt) -> None:
+    """Again, since this may be a smaller machine than the one that accepted the job."""
+    if plan := attempt.job.training_plan:
+        with attempt.context.database.read() as db:
+            n_bytes = estimate_bytes(dataset_row(db, plan.dataset_id), plan)
+        check_memory(n_bytes, attempt.context.settings, runs_here=True)
 
 
 def _runner(settings: Settings) -> Runner:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from treefold.errors import InvalidInput, Unavailable
+from treefold.errors import Unavailable
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import dataset_row
 from treefold.operations.jobs.memory_estimate import estimate_bytes
+from treefold.operations.jobs.memory_limit import check_memory
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Job, JobKind
 from treefold.schemas.training import Plan
@@ -39,21 +40,12 @@ def enqueue(context: Context, job: NewJob, once: IdempotencyKey | None) -> Job:
     with context.database.begin() as db:
         dataset = dataset_row(db, dataset_id, lock=True)
         if isinstance(plan, Plan):  # Other jobs hold only a table and a model that both exist.
-            _check_memory(estimate_bytes(dataset, plan), context.settings)
+            runs_here = context.settings.workers > 0
+            check_memory(estimate_bytes(dataset, plan), context.settings, runs_here)
         _check_room(queue.count_queued(db), context.settings)
         add_once(db, row, once)
     context.jobs_changed()
     return Job.model_validate(row)
-
-
-def _check_memory(n_bytes: int, settings: Settings) -> None:
-    if n_bytes > settings.max_job_bytes:
-        raise InvalidInput(
-            "job_too_large",
-            f"The job may need {n_bytes:,} bytes of memory, and TREEFOLD_MAX_JOB_BYTES allows "
-            f"{settings.max_job_bytes:,}. Lower n_estimators, max_depth or max_samples, raise "
-            "min_samples_leaf, or use fewer features.",
-        )
 
 
 def _check_room(n_queued: int, settings: Settings) -> None:
