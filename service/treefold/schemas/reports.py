@@ -11,6 +11,7 @@ from treefold.schemas.training import (
     CrossValidation,
     Metric,
     NestedScores,
+    OtherScore,
     Scores,
 )
 
@@ -123,6 +124,7 @@ class Report(Assessment):
     train: Scores
     cv: CrossValidation | None
     nested: NestedScores | None
+    other_scores: list[OtherScore] = []
     importances: list[Importance] = Field(description="By impurity, the largest first.")
     validation_curves: list[ParameterCurve] = Field(description="For each parameter searched.")
     warnings: list[Notice]

@@ -54,6 +54,7 @@ Grid = dict[str, list[Any] | Range]
 
 
 FoldKind = Literal["stratified", "kfold", "group", "stratified_group", "time", "column"]
+Condition = Literal["random_split", "last_rows", "without_columns"]
 Selection = Literal["best", "one_standard_error"]
 ThresholdMetric = Literal["f1", "accuracy", "balanced_accuracy", "f1_macro", "f1_weighted"]
 
@@ -66,7 +67,9 @@ class Folds(Request):
     )
     folds: int = Field(5, ge=2, le=100_000)
     column: str | None = Field(
-        None, description="Holds each row's group, time or fold. `time` without it is file order."
+        None,
+        description="Holds each row's group, time or fold. `time` without it is file order. "
+        "With no `kind`, a date means `time`, a name like `fold` means `column`, and any other `group`.",
     )
     repeats: int = Field(1, ge=1, le=100, description="Shuffle and fold this many times.")
 
@@ -257,7 +260,7 @@ class Pruning(Response):
 class OtherScore(Response):
     """The winner's score, fitted again under a condition that only the user can judge."""
 
-    condition: Literal["random_split", "last_rows", "without_columns"]
+    condition: Condition
     columns: list[str] = Field(description="Those left out, or those that the real split went by.")
     metric: Metric
     value: float
@@ -299,6 +302,18 @@ class TrainingResult(Response):
         if self.n_rows["test"]:
             return "holdout"
         return "validation" if self.n_rows["validation"] and not self.pruned_on_validation else None
+
+    @property
+    def n_held_out(self) -> int:
+        part = self.held_out_part
+        return self.n_rows["test" if part == "holdout" else part] if part else 0
+
+    @property
+    def headline(self) -> float | None:
+        """The score on the held-out rows, or else on the folds."""
+        if part := self.held_out_part:
+            return getattr(self, part)[self.scoring]
+        return self.cv.mean if self.cv else None
 
     @property
     def pruned_on_validation(self) -> bool:

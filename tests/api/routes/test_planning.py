@@ -193,10 +193,12 @@ def test_held_out_values_do_not_choose_the_features(service):
     assert first == second
 
 
-def test_copied_rows_get_a_warning_and_natural_twins_none(service):
-    assert "100%" in warning(train(service, pd.concat([customers()] * 2)), "duplicate_rows")
+def test_shuffled_copies_get_a_warning_and_natural_twins_none(service):
+    shuffled = {"cv": {"kind": "kfold"}}
+    doubled = train(service, pd.concat([customers()] * 2), **shuffled)
+    assert "100%" in warning(doubled, "duplicate_rows")
     coarse = customers()[["churn"]].assign(size=np.arange(400) % 7)
-    assert not warning(train(service, coarse), "duplicate_rows")
+    assert not warning(train(service, coarse, **shuffled), "duplicate_rows")
 
 
 @pytest.mark.parametrize("labels", [["2024-01-01", "2024-02-01"], [0.5, 1.5]])

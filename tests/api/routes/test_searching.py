@@ -33,12 +33,13 @@ def snapshots(service):
     return service.upload(pd.concat([table] * 6))
 
 
-def test_a_repeating_identifier_is_left_out_and_gets_advice(service, snapshots):
-    job = service.train(snapshots, **TREE)
+def test_a_stated_random_split_is_obeyed_and_gets_advice(service, snapshots):
+    job = service.train(snapshots, holdout={"fraction": 0.2, "kind": "random"}, **TREE)
     [advice] = [each for each in job["warnings"] if each["code"] == "repeated_identifier"]
     assert "'group' with cv.column 'customer_id'" in advice["message"]
     assert job["plan"]["features"] == ["a", "b", "c"]
     assert job["result"]["holdout"]["accuracy"] > 0.95
+    assert job["result"]["other_scores"] == []
 
 
 @pytest.mark.parametrize("kind", ["group", "stratified_group"])

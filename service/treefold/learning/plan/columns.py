@@ -54,7 +54,7 @@ def _advise_groups(table: Table, name: str) -> Notice:
         code="repeated_identifier",
         message=f"{name!r} looks like an identifier that repeats: {table.column(name).n_distinct:,} "
         f"values on {table.n_rows:,} rows. With one subject's rows on both sides of a split, scores "
-        f"come out too high. Use grouped folds: cv.kind 'group' with cv.column {name!r}.",
+        f"may be too high. For grouped folds, set cv.kind 'group' with cv.column {name!r}.",
     )
 
 

@@ -1,15 +1,82 @@
 """How a request's rows are held out and folded, and whether those parts can be scored."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from treefold.errors import InvalidInput, listed
-from treefold.learning.related.dates import is_nearly_sorted, read_times, sorts_by_time
+from treefold.learning.related.dates import (
+    date_columns,
+    is_nearly_sorted,
+    read_times,
+    sorts_by_time,
+)
+from treefold.learning.related.names import words_in
 from treefold.learning.scores.metrics import FOR_TWO_CLASSES, plain_name
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.row_splits import GROUPED
 from treefold.schemas.common import Notice, TaskType
-from treefold.schemas.training import FoldKind, Folds, Holdout, LearningRequest, SearchRequest
+from treefold.schemas.training import (
+    FoldKind,
+    Folds,
+    Holdout,
+    LearningRequest,
+    Plan,
+    RelatedRows,
+    SearchRequest,
+)
 from treefold.tables.table import Table
+
+# These describe one split, and are given afresh if the job chooses another.
+SPLIT_WARNINGS = {
+    *("time_ordered", "grouped_rows", "repeated_identifier"),
+    *("fewer_folds", "rare_class", "class_not_held_out", "holdout_overlaps"),
+}
+_FOLD_WORDS = {"fold", "folds", "kfold", "cv", "split", "partition"}
+
+
+class Splitting(NamedTuple):
+    cv: Folds | None
+    holdout: Holdout | None
+    related: RelatedRows | None
+
+
+def leaves_split_open(request: LearningRequest) -> bool:
+    """Whether there are folds or a holdout to draw, and nothing says how."""
+    cv, holdout = request.cv, request.holdout
+    if (cv and (cv.kind or cv.column is not None)) or (holdout and holdout.kind):
+        return False
+    return _has_folds(request) or bool(holdout and holdout.fraction)
+
+
+def _has_folds(request: LearningRequest) -> bool:
+    return bool(request.cv or isinstance(request, SearchRequest) or request.tune_threshold)
+
+
+def split_by(
+    related: RelatedRows, cv: Folds | None, holdout: Holdout | None, task: TaskType
+) -> tuple[Folds | None, Holdout | None]:
+    column = related.columns[0] if len(related.columns) == 1 else None
+    is_time, grouped = related.by == "date", "group" if task == "regression" else "stratified_group"
+    if cv:
+        changes = {"kind": "time", "repeats": 1} if is_time else {"kind": grouped}
+        cv = cv.model_copy(update={**changes, "column": column})
+    if holdout and holdout.fraction:
+        holdout = holdout.model_copy(update={"kind": "time" if is_time else "group", "by": column})
+    return cv, holdout
+
+
+def describe_split(related: RelatedRows) -> Notice:
+    names = listed(related.columns)
+    done = {
+        "copies": "Copies and near copies of a row stay on one side of every split",
+        "identifier": f"Rows with the same {names} stay on one side of every split",
+        "date": f"Models are scored on rows that are later, by {names}, than those they learn from",
+    }[related.by]
+    return Notice(
+        code="time_ordered" if related.by == "date" else "grouped_rows",
+        message=f"{done}; for a random split, set cv.kind 'kfold' or holdout.kind 'random'.",
+    )
 
 
 def choose_splitting(
@@ -17,14 +84,16 @@ def choose_splitting(
     table: Table,
     targets: list[str],
     task: TaskType,
+    earlier: Plan | None,
     warnings: list[Notice],
-) -> tuple[Folds | None, Holdout | None]:
-    date = _sorting_date(table, targets)
-    cv, holdout = _choose_folds(request, task, date), request.holdout
+) -> Splitting:
+    """All that needs no measuring. `earlier` is the plan of a model whose split is to be kept."""
+    date, related = _sorting_date(table, targets), None
+    cv, holdout = _choose_folds(request, table, task), request.holdout
     if holdout and holdout.fraction and holdout.kind is None:
         if cv and cv.kind in (*GROUPED, "time"):
             drawn = {"kind": "time" if cv.kind == "time" else "group", "by": cv.column}
-        elif date is not None and (cv is None or cv.kind == "column"):
+        elif date is not None and cv and cv.kind == "column":
             drawn = {"kind": "time", "by": date}
         else:
             drawn = {"kind": "random"}
@@ -37,17 +106,19 @@ def choose_splitting(
             raise InvalidInput("invalid_folds", f"{name!r} cannot be a target and split the rows.")
         if kind == "time" and name is not None:
             _require_times(table, name)
-    kinds = {part.kind for part in (cv, holdout) if part}
-    if date is not None and kinds & {"random", "kfold", "stratified"}:
+    if leaves_split_open(request):
+        by_date = None if date is None else RelatedRows(by="date", columns=[date])
+        related = earlier.related_rows if earlier else by_date
+        if related and related.by != "copies":  # Only the job looks for those.
+            cv, holdout = split_by(related, cv, holdout, task)
+            warnings.append(describe_split(related))
+    elif date and {part.kind for part in (cv, holdout) if part} & {"random", "kfold", "stratified"}:
         message = (
             f"The rows are sorted by {date!r}, but are shuffled as asked. Such scores overstate how "
             "the model will do on later rows; cv.kind 'time' measures that."
         )
         warnings.append(Notice(code="time_order_ignored", message=message))
-    elif date is not None and "time" in kinds and not (request.cv and request.cv.kind):
-        message = f"The rows are sorted by {date!r}, so models are scored on later dates."
-        warnings.append(Notice(code="time_ordered", message=message))
-    return cv, holdout
+    return Splitting(cv, holdout, related)
 
 
 def _sorting_date(table: Table, targets: list[str]) -> str | None:
@@ -58,10 +129,18 @@ def _sorting_date(table: Table, targets: list[str]) -> str | None:
     return None
 
 
-def _choose_folds(request: LearningRequest, task: TaskType, date: str | None) -> Folds | None:
-    is_search = isinstance(request, SearchRequest)
-    if request.cv is None and not is_search and not request.tune_threshold:
+def _kind_for(table: Table, name: str) -> FoldKind:
+    """What `cv.column` means with no `cv.kind`. Two groups are too few to hold one out and fold."""
+    if _FOLD_WORDS & set(words_in(name)) or table.column(name).n_distinct <= 2:
+        return "column"
+    is_date = [name] in date_columns([table.column(name)], ())
+    return "time" if is_date and read_times(table, [name]) is not None else "group"
+
+
+def _choose_folds(request: LearningRequest, table: Table, task: TaskType) -> Folds | None:
+    if not _has_folds(request):
         return None
+    is_search = isinstance(request, SearchRequest)
     if request.cv is None and "cv" in request.model_fields_set:
         need = "A search compares its candidates" if is_search else "tune_threshold works"
         raise InvalidInput(
@@ -72,12 +151,12 @@ def _choose_folds(request: LearningRequest, task: TaskType, date: str | None) ->
     cv, holdout = request.cv or Folds(), request.holdout
     column, drawn = cv.column, holdout.kind if holdout else None
     kind: FoldKind
-    if cv.kind or column is not None:
-        kind = cv.kind or "column"
+    if cv.kind:
+        kind = cv.kind
+    elif column is not None:
+        kind = _kind_for(table, column)
     elif holdout and drawn in ("group", "time"):
         kind, column = "time" if drawn == "time" else "group", holdout.by
-    elif date is not None and drawn is None:
-        kind, column = "time", date
     else:
         kind = "kfold" if task == "regression" else "stratified"
     if kind != "time" and (kind in (*GROUPED, "column")) != (column is not None):
@@ -107,7 +186,7 @@ def _require_times(table: Table, name: str) -> None:
 
 def settle_folds(job_data: JobData, request: LearningRequest, warnings: list[Notice]) -> JobData:
     """Refuse folds that cannot be scored. Where their number was left open, first try fewer."""
-    plan, cv = job_data.plan, job_data.plan.cv
+    cv = job_data.plan.cv
     is_open = not (request.cv and "folds" in request.cv.model_fields_set)
     try:
         _check_folds(job_data)
@@ -115,9 +194,9 @@ def settle_folds(job_data: JobData, request: LearningRequest, warnings: list[Not
         if cv is None or not is_open or cv.kind == "column":
             raise
         for folds in range(cv.folds - 1, 1, -1):
-            fewer = plan.model_copy(update={"cv": cv.model_copy(update={"folds": folds})})
+            fewer = cv.model_copy(update={"folds": folds})
             try:
-                _check_folds(job_data := JobData(job_data.table, fewer, n_threads=1))
+                _check_folds(job_data := job_data.with_cv(fewer))
             except InvalidInput:
                 continue
             message = f"{folds} folds are used, not {cv.folds}: {error.detail.partition('. ')[0]}."
@@ -203,7 +282,7 @@ def _warn_of_crossing(job_data: JobData, warnings: list[Notice]) -> None:
     else:
         crossing, fault = (
             np.isin(numbers[test], numbers[train]),
-            f"share {cv.column!r} with training rows",
+            f"share {cv.column!r} with training rows" if cv.column else "have copies in training",
         )
     if crossing.any():
         message = (

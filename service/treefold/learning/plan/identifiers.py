@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treefold.learning.related.names import SUBJECTS, is_named_as_id, words_in
+from treefold.learning.related.names import is_named_as_id, words_in
+from treefold.learning.related.subjects import FEWEST_SUBJECTS, is_named_for_subjects, repeats
 from treefold.schemas.datasets import Column, Dataset
 from treefold.tables.table import Table
 
@@ -14,9 +15,6 @@ _SERIAL_WORDS = {"idx", "key", "row", "no", "nr", "num", "number", "unnamed", "s
 # These may count up one by one, and still tell something.
 _MEASURES = {"year", "years", "yr", "age", "month", "week", "day", "days", "hour", "time"}
 _FEWEST_SERIAL_ROWS = 10
-_FEWEST_SUBJECTS = 20
-# A value that stands on more rows than this is a category, such as a shop, whatever its name.
-_MOST_REPEATS = 100
 
 
 class Identifiers(NamedTuple):
@@ -29,23 +27,12 @@ def _is_nearly_unique(column: Column, n_rows: int) -> bool:
     return column.n_distinct >= max(0.9 * n_rows, 3)
 
 
-def _repeats(column: Column, n_rows: int) -> bool:
-    n_known = n_rows - column.n_missing
-    return (
-        column.n_distinct >= _FEWEST_SUBJECTS and 1.1 < n_known / column.n_distinct <= _MOST_REPEATS
-    )
-
-
 def columns_to_inspect(dataset: Dataset, n_training_rows: int) -> list[str]:
     """Those whose description does not settle whether they identify the training rows."""
 
     def is_open(column: Column) -> bool:
         return column.type != "datetime" and (
             _is_nearly_unique(column, n_training_rows)
-            or (
-                column.n_distinct >= _FEWEST_SUBJECTS
-                and (column.type != "number" or is_named_as_id(column.name))
-            )
             or (column.n_distinct > 2 and is_named_as_id(column.name))
         )
 
@@ -64,9 +51,9 @@ def find_identifiers(dataset: Dataset, inspected: Table, rows: np.ndarray) -> Id
         table = Table(pa.table({name: values}), [column])
         if _names_rows(table, column, dataset):
             found.of_rows.append(name)
-        if _repeats(column, table.n_rows) and is_named_as_id(name):
+        if repeats(column, table.n_rows) and is_named_as_id(name):
             found.of_subjects.append(name)
-        elif _may_name_subjects(table, column):
+        elif is_named_for_subjects(column, table.n_rows):
             found.doubtful.append(name)
     return found
 
@@ -82,7 +69,7 @@ def _names_rows(table: Table, column: Column, dataset: Dataset) -> bool:
     if is_named_as_id(column.name):
         return True
     if column.type != "number":
-        return column.type == "text" or column.n_distinct >= _FEWEST_SUBJECTS
+        return column.type == "text" or column.n_distinct >= FEWEST_SUBJECTS
     words = words_in(column.name)
     # pandas and R write their index first, and give it no name.
     is_index = column.name == "column_1" and dataset.parsing.get("header")
@@ -95,23 +82,4 @@ def _names_rows(table: Table, column: Column, dataset: Dataset) -> bool:
     n_in_all = column.n_distinct * dataset.n_rows / table.n_rows
     return bool(
         bounds["max"] - bounds["min"] + 1 <= n_in_all * (1.5 if dataset.n_rows >= 50 else 1)
-    )
-
-
-def _may_name_subjects(table: Table, column: Column) -> bool:
-    """Too few or too common to leave out, like ten patients or a year of each shop's days."""
-    fewest = _FEWEST_SUBJECTS if SUBJECTS.isdisjoint(words_in(column.name)) else 5
-    is_repeated = fewest <= column.n_distinct < 0.5 * (table.n_rows - column.n_missing)
-    return (is_repeated and is_named_as_id(column.name)) or _holds_repeated_codes(table, column)
-
-
-def _holds_repeated_codes(table: Table, column: Column) -> bool:
-    """Many values of one length with digits in them, such as `7590-VHVEG`."""
-    if column.type not in ("category", "text") or not _repeats(column, table.n_rows):
-        return False
-    values = table.values(column.name).drop_null()[:1000]
-    return bool(
-        column.n_distinct >= 50
-        and pc.count_distinct(pc.utf8_length(values)).as_py() == 1
-        and pc.all(pc.match_substring_regex(values, r"^\S*\d\S*$")).as_py()
     )

@@ -10,10 +10,11 @@ import pyarrow as pa
 from treefold.errors import InvalidInput
 from treefold.learning.plan.candidates import choose_grids
 from treefold.learning.plan.columns import choose_columns
-from treefold.learning.plan.cv_choice import choose_splitting, settle_folds
+from treefold.learning.plan.cv_choice import choose_splitting, leaves_split_open, settle_folds
 from treefold.learning.plan.identifiers import columns_to_inspect, find_identifiers
 from treefold.learning.plan.targets import choose_task, rows_to_use, study_targets
 from treefold.learning.plan.validate import check_candidates, check_targets
+from treefold.learning.related.keys import relate_by_columns
 from treefold.learning.search.expand_grid import count_candidates
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.row_splits import RowKeys, split_rows
@@ -35,8 +36,9 @@ def make_plan(
     dataset: Dataset,
     load: Callable[[Sequence[str]], Table],
     settings: Settings,
+    earlier: Plan | None = None,
 ) -> Planned:
-    """`load` reads the named columns: planning needs only a few."""
+    """`load` reads the named columns: planning needs only a few. An `earlier` plan's split is kept."""
     targets = [request.target] if isinstance(request.target, str) else request.target
     if len(set(targets)) < len(targets):
         raise InvalidInput("invalid_target", "A target is named twice.")
@@ -44,17 +46,21 @@ def make_plan(
     for name in (*special, *request.exclude, *request.categorical, *(request.features or ())):
         schema.column(name)
     dates = [column.name for column in dataset.columns if column.type == "datetime"]
+    special += earlier.related_rows.columns if earlier and earlier.related_rows else []
     table = load(list(dict.fromkeys([*special, *dates])))
     warnings: list[Notice] = []
     rows = rows_to_use(table, targets, request.weight, warnings)
     task = choose_task(request, table, targets, warnings)
     scoring, positive_class = study_targets(request, table, targets, rows, task)
-    cv, holdout = choose_splitting(request, table, targets, task, warnings)
+    cv, holdout, related = choose_splitting(request, table, targets, task, earlier, warnings)
     strata = None
     if task == "classification":
         first = Feature.learn(table, targets[0], rows, as_category=True)
         strata = np.nan_to_num(first.encode_column(table.values(first.name))).astype(np.int64)
-    training = split_rows(RowKeys(table), rows, strata, holdout, request.seed).train
+    keys = RowKeys(
+        table, relate_by_columns(table, related) if related and related.columns else None
+    )
+    training = split_rows(keys, rows, strata, holdout, request.seed).train
     inspected = [name for name in columns_to_inspect(dataset, len(training)) if name not in targets]
     found = find_identifiers(dataset, load(inspected) if inspected else schema, training)
     features, identifier = choose_columns(request, table, targets, cv, holdout, found, warnings)
@@ -79,6 +85,10 @@ def make_plan(
         cv=cv,
         nested=search.nested if search else False,
         holdout=holdout,
+        split_choice=("kept" if earlier else "measured")
+        if leaves_split_open(request)
+        else "stated",
+        related_rows=related,
         refit_on_all=is_latest_held_out if request.refit_on_all is None else request.refit_on_all,
         scoring=scoring,
         positive_class=positive_class,

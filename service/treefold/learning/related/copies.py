@@ -9,23 +9,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treefold.core.data.folds import sample_of
-from treefold.core.jit.threads import ordered_map
+from treefold.core.jit.threads import blocks, ordered_map
 from treefold.learning.checks.seen_rows import hash_rows
 
 # Two rows are near copies if, for each, the other is this many times nearer than its 20th neighbour.
-_TIMES_NEARER, _NEIGHBOUR = 3, 20
+_TIMES_NEARER, _NEIGHBOUR = 4, 20
+# Once a table is known to hold copies, a row that has none joins its nearest neighbour more readily.
+_TIMES_NEARER_FOR_STRAYS = 2
 _CELL_ROWS = 128
 # One halving separates few pairs of near copies, and hardly any pair is separated in every pass.
 _PASSES, _PASSES_FOR_A_SAMPLE = 4, 2
 _SAMPLED_CELLS = 16
 _MOST_DIMENSIONS = 32
 _STEPS_PER_DEVIATION, _MOST_DEVIATIONS, _MISSING_AT = 4096, 8, -3
-_SCALE_SAMPLE = 5_000
 # A chain of near copies that joins more of the rows than this is only the shape of the data.
 _LARGEST_SHARE = 0.05
 # Equal rows are natural where each comes this often, or shuffled columns give about as many.
 _NATURAL_REPEATS, _AS_BY_CHANCE, _FEW_EQUAL = 20, 0.9, 0.9
+_COLUMNS_AT_ONCE = 8
+
+_NEIGHBOURS = np.dtype(
+    [
+        ("first_copy", np.int32),  # The row itself, if no near copy comes before it.
+        ("nearest", np.int32),
+        ("square", np.float64),  # Of the distance to the nearest.
+        ("is_close", np.bool_),  # Whether a stray may join the nearest.
+    ]
+)
 
 
 class Copies:
@@ -34,7 +44,7 @@ class Copies:
         _, firsts, self._distinct_row = np.unique(
             hash_rows(matrix, matrix[:, :0]), return_index=True, return_inverse=True
         )
-        self._points = as_points(matrix, firsts)
+        self._points = _as_points(matrix, firsts)
 
     def are_natural(self) -> bool:
         """Few columns of few values give equal rows anyway, and new rows will equal them too."""
@@ -43,12 +53,21 @@ class Copies:
             return False
         if n_distinct * _NATURAL_REPEATS < n_rows:
             return True
-        shuffled = np.random.default_rng(self._seed).permuted(self._matrix, axis=0)
-        return n_distinct > _AS_BY_CHANCE * len(np.unique(hash_rows(shuffled, shuffled[:, :0])))
+        # A few columns usually tell the shuffled rows apart, and the rest need not be tried.
+        random, hashes = np.random.RandomState(self._seed), np.zeros(n_rows, np.uint64)
+        for block in blocks(self._matrix.shape[1], _COLUMNS_AT_ONCE):
+            shuffled = np.column_stack(
+                [random.permutation(self._matrix[:, each]) for each in block]
+            )
+            hashes += hash_rows(shuffled, shuffled[:, :0]) * np.uint64(2 * block.start + 1)
+            if n_distinct <= _AS_BY_CHANCE * len(np.unique(hashes)):
+                return False
+        return True
 
     def groups(self) -> np.ndarray:
         """A number for each row, which it shares with its copies."""
-        return self._join(np.arange(len(self._points)), _PASSES)[self._distinct_row]
+        members = np.arange(len(self._points))
+        return self._join(members, _PASSES, adopts_strays=True)[self._distinct_row]
 
     def sample(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows of a few regions, and their groups. Random rows would leave their copies behind."""
@@ -60,41 +79,46 @@ class Copies:
                 cells = [cells[pair + random.randint(2)] for pair in range(0, len(cells), 2)]
         members = np.sort(np.concatenate(cells))
         groups = np.full(len(self._points), -1)
-        groups[members] = self._join(members, _PASSES_FOR_A_SAMPLE)
+        groups[members] = self._join(members, _PASSES_FOR_A_SAMPLE, adopts_strays=False)
         rows = np.flatnonzero(groups[self._distinct_row] >= 0)
         return rows, groups[self._distinct_row[rows]]
 
-    def _join(self, members: np.ndarray, n_passes: int) -> np.ndarray:
-        points = self._points[members]
+    def _join(self, members: np.ndarray, n_passes: int, adopts_strays: bool) -> np.ndarray:
+        points, each = self._points[members], np.arange(len(members))
 
-        def link(number: int) -> np.ndarray:
-            links = np.empty(len(points), np.int64)
+        def search(number: int) -> np.ndarray:
+            found = np.empty(len(points), _NEIGHBOURS)
             for cell in _cells(points, np.random.RandomState([self._seed, number])):
-                links[cell] = cell[_first_near_copy(points[cell])]
-            return links
+                found[cell] = _neighbours(points, cell)
+            return found
 
-        groups = _components(list(ordered_map(link, range(n_passes), self._n_threads)))
+        passes = np.stack(list(ordered_map(search, range(n_passes), self._n_threads)))
+        groups = _components(list(passes["first_copy"]))
+        if adopts_strays:
+            best = passes[passes["square"].argmin(axis=0), each]
+            is_stray = (np.bincount(groups)[groups] == 1) & best["is_close"]
+            groups = _components([groups, np.where(is_stray, best["nearest"], each)])
         is_chain = np.bincount(groups)[groups] > max(_LARGEST_SHARE * len(points), _NEIGHBOUR)
-        return np.where(is_chain, np.arange(len(points)), groups)
+        return np.where(is_chain, each, groups)
 
 
-def as_points(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Each column in its own standard deviations. Ranks would magnify noise on a column of ties.
+def standardised(values: np.ndarray) -> np.ndarray:
+    """In standard deviations, since ranks would magnify slight noise on a column of ties."""
+    known = values[~np.isnan(values)]
+    with np.errstate(all="ignore"):
+        scaled = (values - known.mean()) / (known.std() or 1) if len(known) else values
+    return np.where(np.isnan(scaled), _MISSING_AT, scaled).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
-    Many columns are added up into few, with random signs, which keeps distances about as they are.
-    """
-    n_columns, some = matrix.shape[1], sample_of(len(rows), _SCALE_SAMPLE)
-    points = np.zeros((len(rows), min(n_columns, _MOST_DIMENSIONS)), np.int32, order="F")
+
+def _as_points(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Many columns are added up into few, with random signs, which about keeps the distances."""
+    n_columns = matrix.shape[1]
+    points = np.zeros((len(matrix), min(n_columns, _MOST_DIMENSIONS)), np.int32, order="F")
     signs = np.random.RandomState(0).choice([-1, 1], n_columns)
     for column, sign in enumerate(signs.tolist()):
-        values = matrix[:, column][rows]
-        known = values[some][~np.isnan(values[some])]
-        with np.errstate(all="ignore"):
-            scaled = (values - known.mean()) / (known.std() or 1) if len(known) else values
-        scaled = np.where(np.isnan(scaled), _MISSING_AT, scaled)
-        steps = scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS) * (sign * _STEPS_PER_DEVIATION)
+        steps = standardised(matrix[:, column]) * (sign * _STEPS_PER_DEVIATION)
         points[:, column % _MOST_DIMENSIONS] += steps.astype(np.int32)
-    return np.ascontiguousarray(points)
+    return np.ascontiguousarray(points).take(rows, axis=0)
 
 
 def _halve(
@@ -117,17 +141,22 @@ def _cells(points: np.ndarray, random: np.random.RandomState) -> Iterator[np.nda
             yield cell
 
 
-def _first_near_copy(points: np.ndarray) -> np.ndarray:
-    """For each point, the first that is a near copy of it, which may be itself."""
-    points = points.astype(np.float64)
-    products = points @ points.T
+def _neighbours(points: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    inside, found = points[cell].astype(np.float64), np.empty(len(cell), _NEIGHBOURS)
+    products = inside @ inside.T
     squares = np.diagonal(products)[:, None] + np.diagonal(products) - 2 * products
-    far = np.sort(squares, axis=1)[:, min(_NEIGHBOUR, len(points) - 1) :]
+    far = np.sort(squares, axis=1)[:, min(_NEIGHBOUR, len(cell) - 1) :]
     # A row with more than 20 copies shows by a jump in its distances further out.
     after_jump = far[:, 1:] * (far[:, 1:] > _TIMES_NEARER**2 * far[:, :-1])
     reach = np.maximum(far[:, 0], after_jump.max(axis=1, initial=0))
     is_near = _TIMES_NEARER**2 * squares <= reach
-    return (is_near & is_near.T).argmax(axis=1)
+    found["first_copy"] = cell[(is_near & is_near.T).argmax(axis=1)]
+    np.fill_diagonal(squares, np.inf)
+    nearest = squares.argmin(axis=1)
+    found["nearest"], found["square"] = cell[nearest], squares[np.arange(len(cell)), nearest]
+    least_reach = np.minimum(reach, reach[nearest])
+    found["is_close"] = _TIMES_NEARER_FOR_STRAYS**2 * found["square"] <= least_reach
+    return found
 
 
 def _components(links: list[np.ndarray]) -> np.ndarray:

@@ -13,11 +13,15 @@ from treefold.tables.table import Table, in_one_piece
 
 def relate_rows(table: Table, plan: Plan, related: RelatedRows, n_threads: int) -> np.ndarray:
     """A number from 0 for every row of the table. Relatives share theirs, and later rows' is higher."""
+    if related.columns:
+        return relate_by_columns(table, related)
+    encoder, matrix = encode_features(table, plan, np.arange(table.n_rows))
+    return Copies(without_dates(encoder, matrix), plan.seed, n_threads).groups()
+
+
+def relate_by_columns(table: Table, related: RelatedRows) -> np.ndarray:
     if related.by == "identifier":
         return number_subjects(table, related.columns[0])
-    if related.by == "copies":
-        encoder, matrix = encode_features(table, plan, np.arange(table.n_rows))
-        return Copies(without_dates(encoder, matrix), plan.seed, n_threads).groups()
     if (times := read_times(table, related.columns)) is None:
         raise InvalidInput(
             "invalid_split",

@@ -30,7 +30,13 @@ class Bootstrap:
     """
 
     def __init__(
-        self, n_rows: int, n_slots: int, n_total: int, units: np.ndarray | None, n_threads: int
+        self,
+        n_rows: int,
+        n_slots: int,
+        n_total: int,
+        units: np.ndarray | None,
+        n_threads: int,
+        most_resamples: int = _MOST_RESAMPLES,
     ) -> None:
         self._rows = sample_of(n_rows, max(_FEWEST_ROWS, _MOST_CELLS // n_slots))
         self._n_threads, n_sampled = n_threads, len(self._rows)
@@ -40,7 +46,7 @@ class Bootstrap:
             self._rows if units is None else units[self._rows], return_inverse=True
         )[1]
         affordable = _CELLS_OVER_RESAMPLES // (n_sampled * n_slots)
-        n_resamples = min(max(affordable, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
+        n_resamples = min(max(affordable, _FEWEST_RESAMPLES), most_resamples)
         self._blocks = blocks(n_resamples, max(1, _CELLS_AT_ONCE // n_sampled))
 
     def deviations(

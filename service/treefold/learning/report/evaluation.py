@@ -7,6 +7,7 @@ import numpy as np
 
 from treefold.core.jit.threads import blocks
 from treefold.errors import InvalidInput
+from treefold.learning.checks.baseline import warn_of_baseline
 from treefold.learning.checks.seen_rows import (
     TrainingRowHashes,
     hash_identities,
@@ -84,6 +85,7 @@ def evaluate(
         baseline = baseline_scores(truth, truth, plan.scoring)
         metrics.append(estimates(scores, baseline, deviations[-1], truth, len(fresh)))
         truths.append(truth)
+    warnings += warn_of_baseline(metrics[0][plan.scoring], plan.scoring)
     labelled, predictions, _ = answered[0]
     details = describe_predictions(predictions[fresh], truths[0], labelled.outputs, plan.scoring)
     result = EvaluationResult(

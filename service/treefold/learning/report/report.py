@@ -44,7 +44,7 @@ def build_report(
     result, is_refitted = details.training_result, details.training_plan.refit_on_all
     part, assessment = result.held_out_part, Assessment()
     scores = getattr(result, part) if part else {}
-    n_rows = result.n_rows["test" if part == "holdout" else part] if part else 0
+    n_rows = result.n_held_out
     notices = [
         *details.warnings,
         *([_NO_HOLDOUT] if not part else [_REFITTED] if is_refitted else []),
@@ -73,6 +73,7 @@ def build_report(
         **vars(assessment),
         **{name: getattr(result, name) for name in carried},
         nested=result.nested,
+        other_scores=result.other_scores,
         model_id=details.id,
         scored_on=part,
         n_rows=n_rows,

@@ -1,6 +1,6 @@
 """Everything that follows from a table and a plan, worked out on first use and then shared."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from treefold.learning.related.keys import relate_rows
 from treefold.learning.scores.metrics import GroundTruth
 from treefold.learning.search.expand_grid import class_number, expand, learner_for
 from treefold.learning.search.row_splits import GROUPED, RowKeys, Split, make_folds, split_rows
-from treefold.schemas.training import Plan
+from treefold.schemas.training import Folds, Plan
 from treefold.tables.features.encoder import Encoder
 from treefold.tables.features.feature import Feature
 from treefold.tables.table import Table
@@ -58,9 +58,18 @@ def usable_rows(
 
 
 class EncodedSplit:
-    """Some of a table's rows, ready to fit on. Validation rows serve only to prune."""
+    """Some of a table's rows, ready to fit on. Validation rows serve only to prune.
 
-    def __init__(self, job_data: "JobData", rows: np.ndarray, validation_rows: np.ndarray) -> None:
+    `blanked` features keep their columns, but hold one value throughout.
+    """
+
+    def __init__(
+        self,
+        job_data: "JobData",
+        rows: np.ndarray,
+        validation_rows: np.ndarray,
+        blanked: Collection[str] = (),
+    ) -> None:
         plan = job_data.plan
         self.truth = job_data.truth.take(rows)
         self.encoder = Encoder.learn(job_data.table, plan.features, set(plan.categorical), rows)
@@ -69,8 +78,10 @@ class EncodedSplit:
             matrix = self.encoder.encode_table(job_data.table, validation_rows).matrix
             truth = job_data.truth.take(validation_rows)
             validation = ValidationRows(matrix, truth.targets, truth.weights)
+        matrix = self.encoder.encode_table(job_data.table, rows).matrix
+        matrix[:, [column.feature.name in blanked for column in self.encoder.columns]] = 0
         data = TrainingData.of(
-            self.encoder.encode_table(job_data.table, rows).matrix,
+            matrix,
             self.encoder.is_category,
             self.truth.targets,
             self.truth.weights,
@@ -87,6 +98,12 @@ class JobData:
         as_category = plan.task == "classification"
         self.outputs = [Feature.learn(table, name, self.rows, as_category) for name in plan.targets]
         self._inner_folds: dict[int, list[Fold]] = {}
+
+    def with_cv(self, cv: Folds) -> "JobData":
+        """With other folds of the same kind, so that related rows need not be found again."""
+        other = JobData(self.table, self.plan.model_copy(update={"cv": cv}), self.n_threads)
+        other.keys = self.keys
+        return other
 
     @shared_property
     def truth(self) -> GroundTruth:

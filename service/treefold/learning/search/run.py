@@ -8,7 +8,7 @@ import numpy as np
 from treefold.core.predict.ensemble import Ensemble
 from treefold.core.tree.pack import join
 from treefold.learning.checks.duplicates import find_duplicates
-from treefold.learning.checks.leaks import find_leaks
+from treefold.learning.checks.review import review_score
 from treefold.learning.model.model import Model
 from treefold.learning.report.training_record import (
     TrainingRecord,
@@ -74,9 +74,9 @@ def run_plan(
 
     model, matrix = fit(on_all_rows=False), job_data.training.data.matrix
     result, scored = assess(job_data, choice, model)
-    warnings, holdout = find_leaks(job_data.training, model, result, plan.seed), None
-    if part := result.held_out_part:
-        holdout = sample_holdout(job_data, scored[part], model)
+    part, learner = result.held_out_part, job_data.learners[choice.candidate]
+    holdout = sample_holdout(job_data, scored[part], model) if part else None
+    result.other_scores, warnings = review_score(job_data, learner, model, result, holdout)
     train, validation, _ = job_data.split
     if is_refitted:
         del model

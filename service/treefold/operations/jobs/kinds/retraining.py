@@ -11,7 +11,7 @@ from treefold.operations.models.registry import get_model
 from treefold.schemas.datasets import Column, ColumnType, Dataset, UploadOptions
 from treefold.schemas.jobs import Job
 from treefold.schemas.models import ModelDetails
-from treefold.schemas.training import SearchRequest, TrainingRequest
+from treefold.schemas.training import Plan, RelatedRows, SearchRequest, TrainingRequest
 from treefold.store.idempotency import IdempotencyKey
 from treefold.tables.features.feature import Feature
 
@@ -23,13 +23,13 @@ def retrain(context: Context, ref: str, dataset_id: str, once: IdempotencyKey | 
     model, dataset = get_model(context, ref), get_dataset(context, dataset_id)
     shape = SearchRequest if get_job(context, model.job_id).kind == "search" else TrainingRequest
     request = shape.model_validate(_request_again(model) | {"dataset_id": dataset.id})
-    options = _options_to_read_alike(model, dataset)
+    options, earlier = _options_to_read_alike(model, dataset), _plan_to_keep(model, dataset)
     if not options:
-        return training.submit_training(context, request, once)
+        return training.submit_training(context, request, once, earlier)
     copy = reread_dataset(context, dataset.id, UploadOptions(**options))
     try:
         return training.submit_training(
-            context, request.model_copy(update={"dataset_id": copy.id}), once
+            context, request.model_copy(update={"dataset_id": copy.id}), once, earlier
         )
     except Exception:
         delete_dataset(context, copy.id)
@@ -48,6 +48,18 @@ def _request_again(model: ModelDetails) -> dict[str, Any]:
         "positive_class": model.training_plan.positive_class,
         "model_name": model.name,
     }
+
+
+def _plan_to_keep(model: ModelDetails, dataset: Dataset) -> Plan | None:
+    """None where the dataset lacks a column that only the split used, so that it is chosen afresh."""
+    plan = model.training_plan
+    ways: list[tuple[str | None, str | None]] = [(plan.cv.kind, plan.cv.column)] if plan.cv else []
+    ways += [(plan.holdout.kind, plan.holdout.by)] if plan.holdout else []
+    dates = [name for kind, name in ways if kind == "time" and name is not None]
+    if dates and plan.related_rows is None:  # Plans of release 0.1.0 say it in this way only.
+        plan = plan.model_copy(update={"related_rows": RelatedRows(by="date", columns=dates[:1])})
+    needed = plan.related_rows.columns if plan.related_rows else []
+    return plan if set(needed) <= {column.name for column in dataset.columns} else None
 
 
 def _options_to_read_alike(model: ModelDetails, dataset: Dataset) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Submit and run searches and trainings."""
 
 import platform
+from collections.abc import Collection
 from functools import cache, partial
 from importlib.metadata import version
 
@@ -10,18 +11,19 @@ import treefold
 from treefold.errors import InvalidInput
 from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.plan.plan import make_plan, role_columns
+from treefold.learning.plan.split_choice import choose_split, columns_to_probe
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.run import run_plan
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, load_table
 from treefold.operations.jobs.attempt import Attempt, Finished
-from treefold.operations.jobs.jobs import get_job
+from treefold.operations.jobs.jobs import get_job, job_row
 from treefold.operations.jobs.submit import NewJob, enqueue
 from treefold.operations.models.artifacts import write_model_files
 from treefold.operations.models.registry import register_model
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, JobKind
-from treefold.schemas.training import LearningRequest, Plan, SearchRequest
+from treefold.schemas.training import LearningRequest, Plan, SearchRequest, TrainingRequest
 from treefold.store.candidates import add_candidates
 from treefold.store.idempotency import IdempotencyKey
 from treefold.store.rows import ModelRow, new_id
@@ -29,12 +31,16 @@ from treefold.tables.features.encoder import Encoder
 
 
 def submit_training(
-    context: Context, request: LearningRequest, once: IdempotencyKey | None = None
+    context: Context,
+    request: LearningRequest,
+    once: IdempotencyKey | None = None,
+    earlier: Plan | None = None,
 ) -> Job:
+    """Where the request leaves the split open, that of an `earlier` plan is kept."""
     dataset = get_dataset(context, request.dataset_id)
     request = _inherit_parameters(context, request)
     plan, warnings = make_plan(
-        request, dataset, partial(load_table, context, dataset), context.settings
+        request, dataset, partial(load_table, context, dataset), context.settings, earlier
     )
     kind: JobKind = "search" if isinstance(request, SearchRequest) else "training"
     return enqueue(context, NewJob(kind, dataset.id, request, plan, warnings), once)
@@ -67,8 +73,11 @@ def open_job_data(context: Context, plan: Plan, n_threads: int) -> JobData:
     return _job_data_on(context, get_dataset(context, plan.dataset_id), plan, n_threads)
 
 
-def _job_data_on(context: Context, dataset: Dataset, plan: Plan, n_threads: int) -> JobData:
-    needed = {*plan.features, *plan.targets, *role_columns(plan), plan.identifier}
+def _job_data_on(
+    context: Context, dataset: Dataset, plan: Plan, n_threads: int, also: Collection[str] = ()
+) -> JobData:
+    needed = {*plan.features, *plan.targets, *role_columns(plan), plan.identifier, *also}
+    needed.update(plan.related_rows.columns if plan.related_rows else ())
     names = [column.name for column in dataset.columns if column.name in needed]
     return JobData(load_table(context, dataset, names), plan, n_threads)
 
@@ -76,9 +85,16 @@ def _job_data_on(context: Context, dataset: Dataset, plan: Plan, n_threads: int)
 def run_training(attempt: Attempt) -> Finished:
     context, job, plan = attempt.context, attempt.job, Plan.model_validate(attempt.job.plan)
     dataset = get_dataset(context, plan.dataset_id)
-    outcome = run_plan(
-        _job_data_on(context, dataset, plan, attempt.n_threads), attempt.runner, attempt.report
+    job_data = _job_data_on(
+        context, dataset, plan, attempt.n_threads, columns_to_probe(dataset, plan)
     )
+    warnings = job.warnings
+    if plan.split_choice != "stated":
+        shape = SearchRequest if job.kind == "search" else TrainingRequest
+        job_data, warnings = choose_split(job_data, shape.model_validate(attempt.request), warnings)
+    outcome = run_plan(job_data, attempt.runner, attempt.report)
+    settled = job_data.plan.model_dump(mode="json")
+    notices = [each.model_dump() for each in (*warnings, *outcome.warnings)]
     model_id = new_id("model")
     n_bytes = write_model_files(context.artifacts, model_id, outcome)
     row = ModelRow(
@@ -93,15 +109,18 @@ def run_training(attempt: Attempt) -> Finished:
             "features": outcome.model.encoder.to_plain(),
             "targets": Encoder(outcome.model.outputs).to_plain(),
             "request": attempt.request,
-            "plan": job.plan,
+            "plan": settled,
             "result": outcome.result.model_dump(mode="json"),
-            "warnings": [each.model_dump() for each in (*job.warnings, *outcome.warnings)],
+            "warnings": notices,
             "data_sha256": dataset.sha256,
             "versions": _versions(),
         },
     )
 
     def publish(db: Session) -> None:
+        # Not sooner, so that every attempt starts from the same plan.
+        stored = job_row(db, job.id)
+        stored.plan, stored.warnings = settled, notices
         register_model(db, row)
         add_candidates(db, job.id, outcome.candidates)
 

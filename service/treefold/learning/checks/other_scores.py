@@ -1,0 +1,132 @@
+"""The winner's score under other conditions, where only the user knows which one is the real one.
+
+The winner is fitted again for each, so that the figure compares with the headline. That is one fit
+more, on a bounded sample, and only once a cheap check has found a reason.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from treefold.core.data.folds import hold_out, sample_of
+from treefold.core.data.targets import Targets
+from treefold.learning.algorithms.registry import Learner
+from treefold.learning.related.probe import (
+    FEWEST_ROWS,
+    LAST_SHARE,
+    SAMPLE_ROWS,
+    Probe,
+    sample_groups,
+)
+from treefold.learning.scores.metrics import score, score_sign
+from treefold.learning.scores.summary import finite
+from treefold.learning.search.job_data import EncodedSplit, JobData
+from treefold.learning.search.row_splits import Split
+from treefold.schemas.common import Notice
+from treefold.schemas.training import Condition, OtherScore, TrainingResult
+
+_MOST_ROWS = 50_000
+# The last rows are worth a word where they lose this share of the model's lead over the baseline.
+_MUCH_WORSE = 0.1
+
+
+class OtherScores:
+    def __init__(self, job_data: JobData, learner: Learner, result: TrainingResult) -> None:
+        self._job_data, self._plan, self._learner = job_data, job_data.plan, learner
+        self._result = result
+
+    def on_random_split(self) -> OtherScore | None:
+        """After a split by group or time that the request did not ask for."""
+        job_data, related, seed = self._job_data, self._plan.related_rows, self._plan.seed
+        if related is None or job_data.keys.related is None:
+            return None
+        rows = job_data.rows
+        split = self._at_random(rows[sample_groups(job_data.keys.related[rows], _MOST_ROWS, seed)])
+        return self._entry("random_split", related.columns, self._score(split, is_random=True))
+
+    def on_last_rows(self) -> OtherScore | None:
+        """After a random split that the request did not ask for: the file may be in time order."""
+        headline, baseline = self._result.headline, self._result.baseline[self._plan.scoring]
+        is_open = self._plan.split_choice != "stated" and self._job_data.keys.related is None
+        if not is_open or headline is None or baseline is None or not self._last_rows_differ():
+            return None
+        rows = self._job_data.rows
+        earlier, last = np.split(rows, [round((1 - LAST_SHARE) * len(rows))])
+        value = self._score(Split(self._some(earlier), rows[:0], self._some(last)))
+        if value is None:
+            return None
+        loss = score_sign(self._plan.scoring) * (headline - value)
+        is_much = loss > _MUCH_WORSE * abs(headline - baseline)
+        return self._entry("last_rows", [], value) if is_much else None
+
+    def without(self, columns: list[str]) -> OtherScore | None:
+        """On the job's own held-out rows, or else on its last fold."""
+        if not columns:
+            return None
+        (train, validation, test), folds = self._job_data.split, self._job_data.folds
+        if self._result.held_out_part is None and folds:
+            train, test = train[folds[-1].train], train[folds[-1].test]
+        elif self._result.held_out_part is None:
+            train, _, test = self._at_random(train)
+        split = Split(self._some(train), validation, self._some(test if len(test) else validation))
+        return self._entry("without_columns", columns, self._score(split, blanked=columns))
+
+    def _last_rows_differ(self) -> bool:
+        data, seed = self._job_data.training.data, self._plan.seed
+        if len(data.matrix) < FEWEST_ROWS or _is_sorted_by_target(data.targets):
+            return False
+        some = sample_of(len(data.matrix), SAMPLE_ROWS, seed)
+        targets, n_threads = data.targets.take(some), self._job_data.n_threads
+        probe = Probe(data.matrix[some], targets, seed, n_threads, for_time=True)
+        return probe.gap_on_last(some).flatters
+
+    def _some(self, rows: np.ndarray) -> np.ndarray:
+        return rows[sample_of(len(rows), _MOST_ROWS, self._plan.seed)]
+
+    def _at_random(self, rows: np.ndarray) -> Split:
+        holdout, strata = self._plan.holdout, self._job_data.strata
+        fraction = holdout.fraction if holdout and holdout.fraction else LAST_SHARE
+        classes = None if strata is None else strata[rows]
+        train, test = hold_out(len(rows), fraction, self._plan.seed, classes)
+        return Split(rows[train], rows[:0], rows[test])
+
+    def _score(
+        self, split: Split, blanked: Collection[str] = (), is_random: bool = False
+    ) -> float | None:
+        job_data, n_threads = self._job_data, self._job_data.n_threads
+        if not len(split.test):
+            return None
+        training = EncodedSplit(job_data, split.train, split.validation, blanked)
+        data = replace(training.data, groups=None, times=None) if is_random else training.data
+        ensemble = self._learner.fit(data, data.all_rows, self._plan.seed, n_threads)
+        matrix = training.encoder.encode_table(job_data.table, split.test).matrix
+        truth = job_data.truth.take(split.test)._replace(threshold=self._result.threshold)
+        return finite(
+            score(self._plan.scoring, ensemble.predict(matrix, n_threads)[None], truth)[0]
+        )
+
+    def _entry(
+        self, condition: Condition, columns: list[str], value: float | None
+    ) -> OtherScore | None:
+        if value is None:
+            return None
+        return OtherScore(
+            condition=condition, columns=columns, metric=self._plan.scoring, value=value
+        )
+
+
+def _is_sorted_by_target(targets: Targets) -> bool:
+    """The last rows of such a file are of another class or size, which says nothing of time."""
+    if targets.is_regression:
+        return any(np.ptp(np.sign(np.diff(line))) < 2 for line in targets.numbers)
+    return any(np.count_nonzero(np.diff(line)) < 2 * targets.n_slots for line in targets.labels)
+
+
+def warn_of_last_rows(other: OtherScore, headline: float | None) -> Notice:
+    return Notice(
+        code="last_rows_differ",
+        message=f"The file's last rows, predicted from those above them, get {other.metric} "
+        f"{other.value:.3g} where random ones get {headline:.3g}; if the file is in time order, "
+        "set cv.kind 'time'.",
+    )

@@ -1,0 +1,31 @@
+"""What may be wrong with a job's score: its warnings, and the other scores to set beside it."""
+
+from treefold.learning.algorithms.registry import Learner
+from treefold.learning.checks.baseline import check_against_baseline
+from treefold.learning.checks.leaks import find_leaks, warn_of_leak
+from treefold.learning.checks.other_scores import OtherScores, warn_of_last_rows
+from treefold.learning.model.model import Model
+from treefold.learning.report.training_record import HoldoutSample
+from treefold.learning.search.job_data import JobData
+from treefold.schemas.common import Notice
+from treefold.schemas.training import OtherScore, TrainingResult
+
+
+def review_score(
+    job_data: JobData,
+    learner: Learner,
+    model: Model,
+    result: TrainingResult,
+    held_out: HoldoutSample | None,
+) -> tuple[list[OtherScore], list[Notice]]:
+    """`model` is the one that `learner` fitted and `result` describes."""
+    others, warnings = OtherScores(job_data, learner, result), []
+    leaks = find_leaks(job_data.training, model, result, job_data.plan.seed)
+    without = others.without([name for leak in leaks for name in leak.columns])
+    if leaks:
+        warnings.append(warn_of_leak(leaks, without))
+    if last := others.on_last_rows():
+        warnings.append(warn_of_last_rows(last, result.headline))
+    if held_out:
+        warnings += check_against_baseline(held_out, result, job_data.n_threads)
+    return list(filter(None, [others.on_random_split(), last, without])), warnings
