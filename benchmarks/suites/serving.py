@@ -6,7 +6,6 @@ walks a single path that stays in the processor's cache.
 
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -14,7 +13,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import httpx
 import joblib
@@ -23,28 +21,13 @@ from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.measuring import Line, running_service
+from benchmarks.single_rows import Target, load
 from benchmarks.tables import CASES, Case
 from tests.api.predict.real_clients.environments import python_for
 from tests.support.waiting import eventually, free_port
 
 HOST = "127.0.0.1"
 N_ROWS, ROUNDS, SECONDS = 1000, 3, 5
-_SCRIPT = """
-local requests, turn = {}, 0
-function init(args)
-  for body in io.lines(args[1]) do table.insert(requests, wrk.format("POST", nil, nil, body)) end
-end
-function request()
-  turn = turn % #requests + 1
-  return requests[turn]
-end
-"""
-
-
-class Target(NamedTuple):
-    url: str
-    bodies: list[object]
-    headers: dict[str, str] = {}
 
 
 def run(data: Path) -> Iterator[Line]:
@@ -64,26 +47,11 @@ def run(data: Path) -> Iterator[Line]:
                 onnx_endpoint(folder, forest, case, bodies),
             )
         ]
-        rounds = [[load(each, folder) for each in targets] for _ in range(1 + ROUNDS)][1:]
+        rounds = [[load(each, folder, SECONDS) for each in targets] for _ in range(1 + ROUNDS)][1:]
     ours, *theirs = (statistics.median(rates) for rates in zip(*rounds, strict=True))
     peers = ("MLServer with scikit-learn", "FastAPI and pydantic over ONNX Runtime")
     for peer, rate in zip(peers, theirs, strict=True):
         yield Line("Single-row HTTP", ours, peer, rate, "requests/s", higher_is_better=True)
-
-
-def load(target: Target, folder: Path) -> float:
-    """Requests a second. A run in which any request failed counts for nothing."""
-    script, bodies = folder / "requests.lua", folder / "bodies.jsonl"
-    script.write_text(_SCRIPT)
-    bodies.write_text("\n".join(map(json.dumps, target.bodies)))
-    headers = {"Content-Type": "application/json", **target.headers}
-    command = ["wrk", "--threads=1", "--connections=8", f"--duration={SECONDS}s", "--timeout=10s"]
-    command += [f"--header={name}: {value}" for name, value in headers.items()]
-    report = subprocess.check_output([*command, "-s", script, target.url, "--", bodies], text=True)
-    rate = re.search(r"Requests/sec:\s*([\d.]+)", report)
-    if not rate or "Non-2xx" in report or "Socket errors" in report:
-        raise RuntimeError(f"Requests to {target.url} failed:\n{report}")
-    return float(rate[1])
 
 
 @contextmanager

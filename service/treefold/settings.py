@@ -30,6 +30,13 @@ class Settings(BaseSettings):
         "info", description="Of the log."
     )
 
+    monitoring: bool = Field(True, description="Count what models are asked, and keep answers.")
+    monitoring_days: float = Field(90, gt=0, le=36_500, description="How long counts are kept.")
+    answer_days: float = Field(
+        30, gt=0, le=36_500, description="How long answers with ids are kept."
+    )
+    webhook_hosts: str = Field("", description="Hosts that webhooks may go to, comma-parted.")
+
     dask_scheduler: str | None = Field(None, description="Spread each job over this Dask cluster.")
     workers: int = Field(2, ge=0, description="Jobs that one `serve` or `worker` runs at a time.")
     threads: int | None = Field(None, ge=1, description="Threads per job. Default: all cores.")

@@ -194,10 +194,16 @@ def test_every_route_has_a_method(service, searched, tmp_path):
             client.wait(slow)
         assert client.jobs(state=["cancelled"], dataset_id=fresh.id)[0].id == slow.id
         assert client.leaderboard(searched, limit=1)[0].rank == 1
-        assert client.keys() == []
+        client.predict_rows(searched, row, ids=row.index)
+        assert client.outcomes(searched, row.index, row["churn"]).n_matched == 1
+        assert client.monitoring(searched, since=pd.Timestamp("2020-01-01")).outcomes.n_rows == 1
+        assert client.keys() == client.webhooks() == []
         for refused in (
             lambda: client.create_key(["all"]),  # A key would lock the shared service.
             lambda: client.revoke_key("key_0"),
+            lambda: client.create_webhook(service.url),  # No host is listed.
+            lambda: client.deliveries("hook_0"),
+            lambda: client.delete_webhook("hook_0"),
             lambda: client.train(fresh, "none"),
         ):
             with pytest.raises((InvalidInput, NotFound)):

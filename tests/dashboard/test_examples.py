@@ -20,6 +20,13 @@ LAST = [
     ("delete", "/v1/keys/{key_id}"),
 ]
 CANCEL = ("post", "/v1/jobs/{job_id}/cancel")
+# No host is listed, so no webhook can be made.
+REFUSED = {
+    CANCEL: "job_ended",
+    ("post", "/v1/webhooks"): "host_not_allowed",
+    ("get", "/v1/webhooks/{webhook_id}/deliveries"): "webhook_not_found",
+    ("delete", "/v1/webhooks/{webhook_id}"): "webhook_not_found",
+}
 
 
 @pytest.fixture
@@ -58,8 +65,8 @@ def test_every_example_works(own):
     routes = [(method, path) for path in paths for method in paths[path]]
     for method, path in [route for route in routes if route not in LAST] + LAST:
         response = send(own, method, path, paths[path][method], ids)
-        if (method, path) == CANCEL:
-            assert response.json()["code"] == "job_ended"
+        if (method, path) in REFUSED:
+            assert response.json()["code"] == REFUSED[method, path]
             continue
         assert response.is_success, (method, path, response.text)
         if response.status_code == 202:

@@ -36,12 +36,15 @@ from treefold.api.routes import (
     keys,
     metrics,
     models,
+    monitoring,
     reports,
     training,
+    webhooks,
 )
 from treefold.learning.algorithms.warm_up import warm_up_prediction
 from treefold.operations.access.keys import read_keyring
 from treefold.operations.context import Context
+from treefold.operations.webhooks.sender import keep_sending
 
 ROUTERS = [
     health.router,
@@ -55,6 +58,8 @@ ROUTERS = [
     oip_routes.router,
     explanations.router,
     exports.router,
+    monitoring.router,
+    webhooks.router,
     keys.router,
     metrics.router,
 ]
@@ -73,10 +78,13 @@ def create_app(
         chores = [
             asyncio.create_task(services.jobs.run()),
             asyncio.create_task(services.keys.keep_fresh()),
+            asyncio.create_task(keep_sending(context)),
         ]
+        services.predictions.recorder.start()
         yield
         for chore in chores:
             chore.cancel()
+        services.predictions.recorder.stop()
 
     app = FastAPI(
         title="Treefold",

@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from treefold import __version__
-from treefold.cli.commands import datasets, jobs, keys, models, predict, serve, train
+from treefold.cli.commands import datasets, jobs, keys, models, predict, serve, train, webhooks
 from treefold.cli.output.terminal import harmless
 from treefold.errors import TreefoldError
 
@@ -42,6 +42,7 @@ app.add_typer(serve.commands)
 app.add_typer(datasets.commands, name="datasets")
 app.add_typer(jobs.commands, name="jobs")
 app.add_typer(models.commands, name="models")
+app.add_typer(webhooks.commands, name="webhooks")
 app.add_typer(keys.commands, name="keys")
 
 

@@ -20,9 +20,11 @@ from treefold.schemas.explanations import Explanations, NodeSplits, TreeView
 from treefold.schemas.jobs import Job
 from treefold.schemas.keys import ApiKey, KeyScope, NewApiKey
 from treefold.schemas.models import ExportFormat, ModelDetails, ModelSummary, Predictions
+from treefold.schemas.monitoring import Monitoring, RecordedOutcomes
 from treefold.schemas.profiles import Histograms, Profile
 from treefold.schemas.reports import Report
 from treefold.schemas.training import Candidate
+from treefold.schemas.webhooks import Delivery, NewWebhook, Webhook
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -206,19 +208,37 @@ class Client:
         return predict_frame(send, _ref_of(model), frame)
 
     def predict_rows(
-        self, model: ModelRef, rows: Rows, *, probabilities: bool = True
+        self,
+        model: ModelRef,
+        rows: "Rows | pd.DataFrame",
+        *,
+        ids: Iterable[str | int] | None = None,
+        probabilities: bool = True,
     ) -> Predictions:
-        """One request for a few rows, without pandas."""
-        request = {"body": {"rows": rows}, "query": {"probabilities": probabilities}}
-        return self._ask(Predictions, "POST", f"{_model(model)}/predict", **request)
+        """One request for a few rows. With `ids`, the answers are kept for `outcomes`."""
+        body = {"rows": _as_rows(rows)} | ({} if ids is None else {"ids": ids})
+        query = {"probabilities": probabilities}
+        return self._ask(Predictions, "POST", f"{_model(model)}/predict", body=body, query=query)
+
+    def outcomes(
+        self,
+        model: ModelRef,
+        ids: Iterable[str | int] | None = None,
+        values: "Iterable[Any] | pd.DataFrame" = (),
+        **fields: Any,
+    ) -> RecordedOutcomes:
+        """Say what really happened to the rows with these ids, or to those in `dataset_id`."""
+        body = fields if ids is None else {"ids": ids, "values": _as_rows(values), **fields}
+        return self._ask(RecordedOutcomes, "POST", f"{_model(model)}/outcomes", body=body)
+
+    def monitoring(self, model: ModelRef, **period: Any) -> Monitoring:
+        """Volume, drift and live scores, for the last `days` or from `since` to `until`."""
+        return self._ask(Monitoring, "GET", f"{_model(model)}/monitoring", query=period)
 
     def explain(self, model: ModelRef, rows: "Rows | pd.DataFrame") -> Explanations:
         """Each feature's contribution to each row's answer."""
-        if hasattr(rows, "columns"):
-            from treefold.client.frames import to_rows
-
-            rows = to_rows(rows)
-        return self._ask(Explanations, "POST", f"{_model(model)}/explain", body={"rows": rows})
+        body = {"rows": _as_rows(rows)}
+        return self._ask(Explanations, "POST", f"{_model(model)}/explain", body=body)
 
     def tree(self, model: ModelRef, **options: Any) -> TreeView:
         return self._ask(TreeView, "GET", f"{_model(model)}/tree", query=options)
@@ -233,6 +253,23 @@ class Client:
         """Each feature's best split at a node of a single tree."""
         return self._ask(NodeSplits, "GET", f"{_model(model)}/tree/nodes/{node:d}/splits")
 
+    def create_webhook(self, url: str, events: Iterable[str] | None = None) -> NewWebhook:
+        """By default for every event. Only this answer has the secret."""
+        body = {"url": url} if events is None else {"url": url, "events": events}
+        return self._ask(NewWebhook, "POST", "/v1/webhooks", body=body)
+
+    def webhooks(self) -> list[Webhook]:
+        return self._collect(Webhook, "/v1/webhooks", None)
+
+    def deliveries(
+        self, webhook: str | Webhook, *, limit: int | None = None, **filters: Any
+    ) -> list[Delivery]:
+        path = f"/v1/webhooks/{_step(_id_of(webhook))}/deliveries"
+        return self._collect(Delivery, path, limit, **filters)
+
+    def delete_webhook(self, webhook: str | Webhook) -> None:
+        self.request("DELETE", f"/v1/webhooks/{_step(_id_of(webhook))}")
+
     def create_key(self, scopes: Iterable[KeyScope], **fields: Any) -> NewApiKey:
         return self._ask(NewApiKey, "POST", "/v1/keys", body={"scopes": scopes, **fields})
 
@@ -243,7 +280,15 @@ class Client:
         self.request("DELETE", f"/v1/keys/{_step(_id_of(key))}")
 
 
-def _id_of(thing: str | DatasetSummary | Job | ModelSummary | ApiKey) -> str:
+def _as_rows(rows: Any) -> Any:
+    if not hasattr(rows, "columns"):
+        return rows
+    from treefold.client.frames import to_rows
+
+    return to_rows(rows)
+
+
+def _id_of(thing: str | DatasetSummary | Job | ModelSummary | ApiKey | Webhook) -> str:
     if not isinstance(found := getattr(thing, "id", thing), str):
         hint = " Pass it to `upload` first." if hasattr(thing, "columns") else ""
         raise InvalidInput("invalid_id", f"A {type(thing).__name__} is not an id.{hint}")

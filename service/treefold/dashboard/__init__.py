@@ -13,6 +13,7 @@ from treefold.dashboard.pages import (
     samples,
     sign_in,
     training,
+    webhooks,
 )
 
 
@@ -28,7 +29,17 @@ class _Files(StaticFiles):
 def add_dashboard(app: FastAPI) -> None:
     """Pages find the Context in `app.state.context`, and the Caller in `request.state.caller`."""
     # The overview comes last, since it answers for every page that does not exist.
-    for pages in (sign_in, samples, datasets, training, jobs, models, reference, overview):
+    for pages in (
+        sign_in,
+        samples,
+        datasets,
+        training,
+        jobs,
+        models,
+        webhooks,
+        reference,
+        overview,
+    ):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static/swagger", _Files(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", _Files(packages=[("treefold.dashboard", "static")]))

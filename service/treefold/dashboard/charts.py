@@ -5,9 +5,11 @@ Positions are percentages of the plotting area, so a chart fits any width while 
 
 import math
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 from treefold.dashboard.formats import score, setting
+from treefold.schemas.monitoring import Monitoring
 from treefold.schemas.reports import ParameterCurve, Residuals, TargetDetails
 
 N_COLOURS = 8
@@ -104,6 +106,28 @@ def validation_plot(curve: ParameterCurve, metric: str) -> Plot:
     return Plot(curve.parameter, "", x, y, series)
 
 
+def volume_plot(monitoring: Monitoring) -> Plot:
+    """From the first hour that had rows, or a day before the end if that is earlier."""
+    start = min(monitoring.volume[0].hour, monitoring.until - timedelta(days=1))
+    is_hourly = monitoring.until - start <= timedelta(days=3)
+    step, unit, form = (
+        (timedelta(hours=1), "hour", "%H:%M") if is_hourly else (timedelta(days=1), "day", "%d %b")
+    )
+    start = start if is_hourly else start.replace(hour=0)
+    counts = [0] * math.ceil((monitoring.until - start) / step)
+    for each in monitoring.volume:
+        counts[(each.hour - start) // step] += each.n_rows
+    marked = range(0, len(counts), math.ceil(len(counts) / 6))
+    x = Axis("", 0, len(counts), [(n, format(start + n * step, form)) for n in marked])
+    outline = _outline(range(len(counts) + 1), counts)
+    return Plot(f"Rows each {unit}", "In UTC.", x, axis("", [0, *counts]), [outline])
+
+
+def _outline(edges: Sequence[float], counts: Sequence[int]) -> Series:
+    steps = [(edges[n + side], float(each)) for n, each in enumerate(counts) for side in (0, 1)]
+    return Series("", [(edges[0], 0), *steps, (edges[-1], 0)], "area")
+
+
 def target_plots(details: TargetDetails) -> list[Plot]:
     return _residual_plots(details.residuals) if details.residuals else _class_plots(details)
 
@@ -148,8 +172,6 @@ def _residual_plots(residuals: Residuals) -> list[Plot]:
     both = [*residuals.actual, *residuals.predicted]
     cloud = Series("", _points(residuals.actual, residuals.predicted), "cloud")
     edges, counts = residuals.histogram.edges, residuals.histogram.counts
-    steps = [(edges[n + side], float(each)) for n, each in enumerate(counts) for side in (0, 1)]
-    outline = Series("", [(edges[0], 0), *steps, (edges[-1], 0)], "area")
     return [
         Plot(
             "Predicted against actual",
@@ -164,6 +186,6 @@ def _residual_plots(residuals: Residuals) -> list[Plot]:
             "Best narrow, and centred on 0.",
             axis("Actual less predicted", edges),
             axis("Rows", [0, *counts]),
-            [outline],
+            [_outline(edges, counts)],
         ),
     ]

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from treefold.schemas.common import Request, Response
 
 BatchFormat = Literal["csv", "jsonl", "parquet"]
+DriftLevel = Literal["none", "moderate", "major"]
 
 
 class BatchRequest(Request):
@@ -19,6 +20,7 @@ class BatchRequest(Request):
     dataset_id: str
     keep_columns: list[str] = Field([], description="Columns to pass through, such as an id.")
     probabilities: bool = Field(True, description="Whether to add a column for each class.")
+    id_column: str | None = Field(None, description="Keep each answer under this id, for outcomes.")
 
 
 class BatchPlan(Response):
@@ -28,12 +30,18 @@ class BatchPlan(Response):
     model_id: str
     keep_columns: list[str]
     probabilities: bool
+    id_column: str | None = None
 
 
 class FeatureDrift(Response):
     feature: str
     psi: float = Field(description="The population stability index against the training rows.")
-    drifted: bool = Field(description="Whether `psi` is over 0.25, and more than chance gives.")
+    drifted: bool = Field(description="Whether `psi` is over 0.1, and more than chance gives.")
+    # Results that 0.1.0 stored have no level, and only its major drift was flagged.
+    level: DriftLevel = Field(
+        default_factory=lambda fields: "major" if fields.get("drifted") else "none",
+        description="`major` where it has drifted and `psi` is over 0.25.",
+    )
     missing_share: float
     training_missing_share: float
     unseen_share: float | None = Field(description="Of rows whose category training did not see.")

@@ -15,6 +15,7 @@ from treefold.schemas.common import (
     Response,
     TaskType,
 )
+from treefold.schemas.monitoring import RowId
 from treefold.schemas.training import Plan, TrainingResult
 
 
@@ -82,6 +83,9 @@ class PredictionRequest(Request):
 
     rows: list[dict[str, Any]] | None = None
     columns: dict[str, list[Any]] | None = None
+    ids: list[RowId] | None = Field(
+        None, description="One for each row. Its answer is kept, to be scored against its outcome."
+    )
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from treefold.store.access_rows import ApiKeyRow, IdempotencyRow
 from treefold.store.rows import DatasetRow, JobRow, now
+from treefold.store.webhook_rows import WebhookRow
 
 LIFETIME = timedelta(hours=24)
 
@@ -28,7 +29,7 @@ class AlreadyCreated(Exception):
 
 
 def add_once(
-    db: Session, row: DatasetRow | JobRow | ApiKeyRow, once: IdempotencyKey | None
+    db: Session, row: DatasetRow | JobRow | ApiKeyRow | WebhookRow, once: IdempotencyKey | None
 ) -> None:
     db.add(row)
     if once is None:

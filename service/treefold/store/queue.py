@@ -18,6 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 
 from treefold.schemas.jobs import LIVE_STATES
+from treefold.store.events import record_job_end
 from treefold.store.rows import JobRow, now
 
 WORKERS_FAILING = "workers_failing"
@@ -130,6 +131,7 @@ def release(db: Session, held: Claim) -> None:
 
 def finish(db: Session, held: Claim, state: str, **values: Any) -> None:
     write(db, held, state=state, lease_ends=None, finished_at=now(), **values)
+    record_job_end(db, held.job_id)
 
 
 def fail(db: Session, held: Claim, code: str, detail: str) -> None:
@@ -161,6 +163,6 @@ def expired(db: Session, lock: bool = False) -> list[Claim]:
 
 def cancel(db: Session, job_id: str) -> None:
     live = (JobRow.id == job_id, JobRow.state.in_(LIVE_STATES))
-    db.execute(
-        update(JobRow).where(*live).values(state="cancelled", lease_ends=None, finished_at=now())
-    )
+    ending = update(JobRow).values(state="cancelled", lease_ends=None, finished_at=now())
+    if db.connection().execute(ending.where(*live)).rowcount:
+        record_job_end(db, job_id)

@@ -1,4 +1,4 @@
-"""Deletes orphaned files now and then, apart from the thread that keeps the leases."""
+"""Deletes orphaned files and expired rows now and then, apart from the thread that keeps the leases."""
 
 import logging
 import threading
@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from treefold.errors import Unavailable
 from treefold.operations.context import Context
+from treefold.operations.upkeep.expiry import delete_expired
 from treefold.operations.upkeep.orphans import claim_store, delete_orphans
 
 logger = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ def keep_cleaning_up(context: Context, stopping: threading.Event) -> None:
     pause = min(between, _SECONDS_BEFORE_FIRST_RUN)
     while not stopping.wait(pause):
         _try(delete_orphans, context)
+        _try(delete_expired, context)
         pause = between
 
 

@@ -23,7 +23,7 @@ def every_route(locked):
 
 
 def expected_scope(method, template):
-    if template.split("/")[2:3] == ["keys"]:
+    if template.split("/")[2:3] in (["keys"], ["webhooks"]):
         return "admin"
     predicts = template.rpartition("/")[2] in ("predict", "invocations", "explain", "ping")
     if template.startswith("/v2") or (predicts and "/v1/" in template):

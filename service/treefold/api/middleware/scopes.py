@@ -22,7 +22,7 @@ def scope_needed(method: str, path: str) -> KeyScope | Literal["none"]:
         return "none"
     if path in (SIGN_IN_PATH, SIGN_OUT_PATH):
         return "none"
-    if path.startswith(("/v1/keys", "/ui/keys")):
+    if path.startswith(("/v1/keys", "/ui/keys", "/v1/webhooks", "/ui/webhooks")):
         return "admin"
     if path == "/v2" or path.startswith("/v2/") or (is_safe and _PING.fullmatch(path)):
         return "predict"

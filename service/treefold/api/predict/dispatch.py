@@ -22,12 +22,13 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from treefold.api.middleware.request_state import state_of
-from treefold.api.predict.native_bodies import FileReader, is_table_file
+from treefold.api.predict.native_bodies import FileReader, RowIds, is_table_file
 from treefold.errors import Unavailable
 from treefold.learning.model.outputs import answers, keyed_values
 from treefold.operations.context import Context
 from treefold.operations.models.cache import Served
 from treefold.operations.models.predict import predict_within_limit
+from treefold.operations.monitoring.recorder import Recorder
 from treefold.processes import ChildPool
 from treefold.schemas.common import Notice
 from treefold.schemas.datasets import FileOptions
@@ -71,6 +72,7 @@ class PredictionService:
     def __init__(self, context: Context) -> None:
         self._settings = context.settings
         self._models = context.model_cache
+        self.recorder = Recorder(context)
         self._children = ChildPool("body", _LARGE_AT_ONCE, _READER_DIED)
         # Waiting for either takes none of the threads that other routes share.
         self._large = anyio.CapacityLimiter(_LARGE_AT_ONCE)
@@ -94,13 +96,13 @@ class PredictionService:
         if len(body) > _LARGE_BYTES or body.startswith(_OLD_EXCEL):
             async with self._large:
                 reading = await run_sync(self._children.call, read, body, encoder)
-                return await run_sync(_respond, served, write, *reading)
+                return await run_sync(self._respond, served, write, *reading)
         if len(body) > SMALL_BYTES or isinstance(read, FileReader):
-            return await run_sync(lambda: _respond(served, write, *read(body, encoder)))
+            return await run_sync(lambda: self._respond(served, write, *read(body, encoder)))
         encoded, asked = read(body, encoder)
         if len(encoded.matrix) * (trees.n_trees + trees.n_slots) > _SMALL_WORK:
-            return await run_sync(_respond, served, write, encoded, asked)
-        return _respond(served, write, encoded, asked)
+            return await run_sync(self._respond, served, write, encoded, asked)
+        return self._respond(served, write, encoded, asked)
 
     async def open(self, ref: str) -> Served:
         if self._following is None or self._following.done():
@@ -133,13 +135,15 @@ class PredictionService:
                         )
                     was_failing = True
 
-
-def _respond(served: Served, write: ResponseWriter, encoded: Encoded, asked: Any) -> Response:
-    return write(
-        Predicted(
-            served, predict_within_limit(served.model, encoded.matrix), encoded.warnings, asked
-        )
-    )
+    def _respond(
+        self, served: Served, write: ResponseWriter, encoded: Encoded, asked: Any
+    ) -> Response:
+        (version, model), (matrix, warnings) = served, encoded
+        values = predict_within_limit(model, matrix)
+        response = write(Predicted(served, values, warnings, asked))
+        ids = asked if type(asked) is RowIds else None
+        self.recorder.note(version.id, model, matrix, values, warnings, ids)
+        return response
 
 
 def write_predictions(with_probabilities: bool, answer: Predicted) -> Response:

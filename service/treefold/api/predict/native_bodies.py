@@ -52,15 +52,26 @@ def are_rows(given: object) -> bool:
     return type(given) is list and set(map(type, given)) <= {dict}
 
 
-def read_json(body: bytes, encoder: Encoder) -> tuple[Encoded, None]:
+class RowIds(list[str]):
+    """The caller's name for each row, to keep its answer under."""
+
+
+def read_json(body: bytes, encoder: Encoder) -> tuple[Encoded, RowIds | None]:
     given = parse_object(body)
     # ValidationRows copies every row, and has nothing to say about the usual request.
     if len(given) == 1 and are_rows(given.get("rows")):
         return encoder.encode_rows(given["rows"]), None
     request = validate(PredictionRequest, given)
     if request.columns is not None:
-        return encoder.encode_columns(request.columns), None
-    return encoder.encode_rows(request.rows or []), None
+        encoded = encoder.encode_columns(request.columns)
+    else:
+        encoded = encoder.encode_rows(request.rows or [])
+    if request.ids is None:
+        return encoded, None
+    if len(request.ids) != len(encoded.matrix):
+        detail = f"There are {len(request.ids):,} `ids` for {len(encoded.matrix):,} rows."
+        raise InvalidInput("invalid_request", detail)
+    return encoded, RowIds(map(str, request.ids))
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,21 @@ class _Scrape(Collector):
         )
         yield GaugeMetricFamily("treefold_datasets", "Datasets stored.", self._counts.n_datasets)
         yield GaugeMetricFamily("treefold_models", "Model versions stored.", self._counts.n_models)
+        predictions = CounterMetricFamily(
+            "treefold_predictions", "Rows predicted.", labels=["model"]
+        )
+        drifted = GaugeMetricFamily(
+            "treefold_drifted_features",
+            "Features that drifted over the last day.",
+            labels=["model"],
+        )
+        for family, by_name in (
+            (predictions, self._counts.n_predictions),
+            (drifted, self._counts.n_drifted_features),
+        ):
+            for name, count in by_name.items():
+                family.add_metric([name], count)
+            yield family
 
 
 def _request_metrics() -> Iterator[Metric]:

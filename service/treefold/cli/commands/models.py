@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from treefold.cli.commands import monitoring
 from treefold.cli.connection import check_file, connect, obtain_dataset, see_through
 from treefold.cli.options import (
     AsJson,
@@ -31,6 +32,7 @@ from treefold.cli.output.terminal import (
 from treefold.errors import listed
 
 commands = typer.Typer(cls=ListsByDefault, help="List, inspect, promote and download models.")
+commands.add_typer(monitoring.commands)
 
 Alias = Annotated[str, typer.Option(help="The bare name means `current`.")]
 

@@ -16,9 +16,11 @@ from treefold.operations.datasets.datasets import get_dataset, list_datasets, li
 from treefold.operations.models.explanations import get_tree
 from treefold.operations.models.registry import get_model, list_models
 from treefold.operations.models.reports import get_report
+from treefold.operations.monitoring.summary import get_monitoring
 from treefold.schemas.common import Paging
 from treefold.schemas.explanations import TreeOptions
 from treefold.schemas.models import ModelFilter
+from treefold.schemas.monitoring import Period
 
 router = page_router("/ui/models/{ref}")
 
@@ -85,6 +87,18 @@ def show_prediction_form(
             each["name"]: labelled(cells[each["name"]], each["conventions"]) for each in columns
         }
     return render(request, "model/predict.html", values=values, **about)
+
+
+@router.get("/monitoring")
+def show_monitoring(
+    request: Request,
+    context: PageContext,
+    ref: str,
+    days: Annotated[int, Query(ge=1, le=3650)] = 30,
+) -> Response:
+    about = _about(context, ref)
+    monitoring = get_monitoring(context, about["model"].id, Period(days=days))
+    return render(request, "model/monitoring.html", monitoring=monitoring, days=days, **about)
 
 
 @router.get("/use")

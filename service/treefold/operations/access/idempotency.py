@@ -9,6 +9,7 @@ from treefold.schemas.jobs import Job
 from treefold.store.access_rows import ApiKeyRow, IdempotencyRow
 from treefold.store.idempotency import IdempotencyKey
 from treefold.store.rows import JobRow, now
+from treefold.store.webhook_rows import WebhookRow
 
 
 def find_record(context: Context, once: IdempotencyKey) -> IdempotencyRow | None:
@@ -30,6 +31,12 @@ def replay(context: Context, once: IdempotencyKey, record: IdempotencyRow) -> Da
             "key_already_created",
             f"This request has created {record.created_id}, whose secret cannot be shown again. "
             "If it was lost, revoke that key and make another.",
+        )
+    if record.created_table == WebhookRow.__tablename__:
+        raise Conflict(
+            "webhook_already_created",
+            f"This request has created {record.created_id}, whose secret is not shown again. "
+            "If it was lost, delete that webhook and make another.",
         )
     try:
         if record.created_table == JobRow.__tablename__:

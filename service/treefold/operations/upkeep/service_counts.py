@@ -4,9 +4,13 @@ from itertools import product
 from typing import NamedTuple, get_args
 
 from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from treefold.operations.context import Context
+from treefold.operations.monitoring.counts import RECENT_HOURS, this_hour
 from treefold.schemas.jobs import JobKind, JobState
+from treefold.store.model_refs import DEFAULT_ALIAS
+from treefold.store.monitoring_rows import DriftStateRow, PredictionTotalRow
 from treefold.store.rows import DatasetRow, JobRow, ModelRow, now
 
 
@@ -15,6 +19,8 @@ class Counts(NamedTuple):
     longest_wait_seconds: float
     n_datasets: int
     n_models: int
+    n_predictions: dict[str, int]  # By model name, as is the next.
+    n_drifted_features: dict[str, int]
 
 
 def count_stored(context: Context) -> Counts:
@@ -28,4 +34,18 @@ def count_stored(context: Context) -> Counts:
             max(0, (now() - oldest).total_seconds()) if oldest else 0,
             db.scalar(select(func.count(DatasetRow.id))) or 0,
             db.scalar(select(func.count(ModelRow.id))) or 0,
+            {row.name: row.n_rows for row in db.scalars(select(PredictionTotalRow))},
+            _drifted_features(db),
         )
+
+
+def _drifted_features(db: Session) -> dict[str, int]:
+    """Of `current`, so that a promotion ends an alert. If that is idle, of the worst version."""
+    is_current = ModelRow.alias_rows.any(alias=DEFAULT_ALIAS)
+    last_wins = (
+        select(ModelRow.name, DriftStateRow.n_drifted)
+        .join(DriftStateRow)
+        .where(DriftStateRow.hour >= this_hour() - RECENT_HOURS)
+        .order_by(is_current, DriftStateRow.n_drifted)
+    )
+    return {row.name: row.n_drifted for row in db.execute(last_wins)}

@@ -9,15 +9,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from treefold.errors import InvalidInput, listed
-from treefold.learning.checks.drift import DriftMeter
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, iter_tables_for
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.kinds.batch_skipped import SkippedAnswers
 from treefold.operations.jobs.submit import NewJob, enqueue
-from treefold.operations.models.artifacts import read_drift_reference, read_model
+from treefold.operations.models.artifacts import read_model
 from treefold.operations.models.registry import get_model, open_model
+from treefold.operations.monitoring.batches import BatchMonitor
 from treefold.schemas.batches import BatchPlan, BatchRequest, BatchResult
 from treefold.schemas.common import ColumnNotice, Notice
 from treefold.schemas.datasets import Dataset
@@ -59,6 +59,7 @@ def submit_batch(
         model_id=model_id,
         keep_columns=kept,
         probabilities=request.probabilities,
+        id_column=None if request.id_column is None else schema.column(request.id_column).name,
     )
     return enqueue(context, NewJob("batch", dataset.id, request, plan), once)
 
@@ -67,7 +68,7 @@ def run_batch(attempt: Attempt) -> Finished:
     context, plan = attempt.context, BatchPlan.model_validate(attempt.job.plan)
     model = read_model(context.artifacts, get_model(context, plan.model_id).id)
     dataset, encoder = get_dataset(context, plan.dataset_id), model.encoder
-    meter = DriftMeter(encoder, read_drift_reference(context.artifacts, plan.model_id))
+    monitor = BatchMonitor(context, dataset, model, plan)
     notices, skipped = _Notices(), SkippedAnswers(context, dataset, model, plan)
     progress, writer = Progress(total=dataset.n_rows), None
     with context.artifacts.write(output_key(*attempt.claim)) as file:
@@ -79,7 +80,7 @@ def run_batch(attempt: Attempt) -> Finished:
                 rows = skipped.among(rows, progress.done)
                 writer = writer or pq.ParquetWriter(file, rows.schema)
                 writer.write_table(rows)
-                meter.add(table, matrix)
+                monitor.add(matrix, values, warnings)
                 notices.add(warnings)
                 progress.done += table.n_rows
                 attempt.report(progress)
@@ -90,10 +91,10 @@ def run_batch(attempt: Attempt) -> Finished:
         model_id=plan.model_id,
         n_rows=progress.done + skipped.n_rows,
         columns=[*plan.keep_columns, *model.answer_types(plan.probabilities)],
-        drift=meter.report(),
+        drift=monitor.drift(),
     )
     warnings = [*skipped.warnings, *notices.merged(), *_drift_warnings(result)]
-    return Finished(result, warnings, plan.model_id)
+    return Finished(result, warnings, plan.model_id, monitor.publish)
 
 
 def _pieces(
@@ -146,7 +147,7 @@ class _Notices:
 def _drift_warnings(result: BatchResult) -> list[Notice]:
     if drifted := [each.feature for each in result.drift if each.drifted]:
         message = (
-            f"These rows differ much from the training rows in {listed(drifted)}, so the model's "
+            f"These rows differ from the training rows in {listed(drifted)}, so the model's "
             "scores may not hold for them. See `drift` in the result."
         )
         return [Notice(code="drift", message=message)]

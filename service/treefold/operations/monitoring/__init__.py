@@ -1,0 +1,1 @@
+"""What live models are asked, and whether they are still right."""

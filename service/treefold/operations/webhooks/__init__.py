@@ -1,0 +1,1 @@
+"""Tell other services what has happened, in the Standard Webhooks format."""
