@@ -196,3 +196,9 @@ def test_ctrl_c_cancels_beside_a_running_service(service, client, table):
         _, aside = command.communicate(timeout=60)
     assert (command.returncode, aside) == (130, f"Cancelled {job}.\n")
     assert client.job(job).state == "cancelled"
+
+
+def test_other_scores_stand_under_the_headline(run, table):
+    pd.concat([customers()] * 2).to_csv(table, index=False)
+    printed = run("train", table, "-t", "churn", "-a", "cart", "--no-search", "--name", "twice")
+    assert re.search(r"^On a random split: accuracy 0\.9\d+$", printed.stdout, re.MULTILINE)

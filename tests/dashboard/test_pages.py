@@ -4,6 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from tests.dashboard.tables import COLOUR, KIND, LARGE, MARKUP, NOISE, PRICE, SIZE, marked_up
+from tests.support.samples import customers
 
 DATASET_TABS = ("", "/rows", "/reading", "/train")
 MODEL_TABS = ("", "/tree", "/predict", "/use")
@@ -159,3 +160,12 @@ def test_the_reference_and_its_files_come_from_the_service(service):
     files = visit(service, "/docs").select("script[src], link[href]")
     assert all(service.http.get(each.get("src") or each["href"]).is_success for each in files)
     assert service.http.get("/redoc").status_code == 404
+
+
+def test_other_scores_stand_beside_the_headline(service):
+    table = customers()
+    dataset = service.upload(table.assign(**{MARKUP: table["churn"]}))
+    job = service.train(dataset, target="churn", algorithm="cart")
+    for path in (f"/ui/jobs/{job['id']}", f"/ui/models/{job['model_id']}"):
+        [line] = texts(visit(service, path), ".verdict .other-score")
+        assert line.startswith("Without ") and "<mark" in line

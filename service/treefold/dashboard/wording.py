@@ -8,6 +8,7 @@ from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.scores.metrics import plain_name, score_sign
 from treefold.operations.jobs.kinds.registry import KINDS
 from treefold.schemas.jobs import Job
+from treefold.schemas.training import OtherScore
 
 
 class Term(NamedTuple):
@@ -45,7 +46,13 @@ COLUMN_TYPES = {
 }
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 # These tell what was done. Any other warning casts doubt on a result, and stands out.
-REMARKS = {"columns_left_out", "constant_columns", "rows_without_target", "time_ordered"}
+REMARKS = {
+    "columns_left_out",
+    "constant_columns",
+    "rows_without_target",
+    "time_ordered",
+    "grouped_rows",
+}
 
 
 def metric(name: str) -> Term:
@@ -70,6 +77,10 @@ def held_out_score(result: Mapping[str, Any]) -> float | None:
         values = {name: estimate["value"] for name, estimate in result["metrics"].items()}
         return score_in(values, result["scoring"])
     return score_in(result.get("holdout"), result.get("scoring", ""))
+
+
+def other_scores(result: Mapping[str, Any]) -> list[OtherScore]:
+    return [OtherScore.model_validate(each) for each in result.get("other_scores", ())]
 
 
 def beats_baseline(result: Mapping[str, Any]) -> bool:

@@ -8,7 +8,7 @@ from treefold.cli.output.terminal import figure, heading, print_table, say, sett
 if TYPE_CHECKING:
     from treefold.schemas.jobs import Job
     from treefold.schemas.reports import Assessment, Report, TargetDetails
-    from treefold.schemas.training import Candidate
+    from treefold.schemas.training import Candidate, OtherScore
 
 CANDIDATES_SHOWN = 5
 _FEATURES_SHOWN = 10
@@ -42,11 +42,12 @@ def print_report(report: "Report") -> None:
             "" if report.positive_class is None else f", positive class {report.positive_class}"
         )
         heading(f"Report: {report.n_rows:,} {rows} rows{positive}")
-        print_assessment(report, report.scoring, report.train)
+        print_assessment(report, report.scoring, report.train, report.other_scores)
     else:
         heading("Report: no rows were held out")
         score = figure(report.train.get(report.scoring))
         say(f"On its own training rows, which flatter it, the model has {report.scoring} {score}")
+        _print_other_scores(report.other_scores)
     for label, scores in (("Cross-validated", report.cv), ("Nested", report.nested)):
         if scores and (label == "Nested" or not report.scored_on):
             say(f"{label} {scores.metric}: {figure(scores.mean)}, std {figure(scores.std)}")
@@ -56,12 +57,15 @@ def print_report(report: "Report") -> None:
 
 
 def print_assessment(
-    assessment: "Assessment", scoring: str, train: Mapping[str, float | None]
+    assessment: "Assessment",
+    scoring: str,
+    train: Mapping[str, float | None],
+    others: Sequence["OtherScore"] = (),
 ) -> None:
     """The metric that ranked the candidates comes first. Averages that add little are left out."""
     averages = ("_weighted", "_macro") if "f1" in assessment.metrics else "_weighted"
-    others = [name for name in assessment.metrics if not name.endswith(averages)]
-    metrics = {n: assessment.metrics[n] for n in (scoring, *others) if n in assessment.metrics}
+    rest = [name for name in assessment.metrics if not name.endswith(averages)]
+    metrics = {n: assessment.metrics[n] for n in (scoring, *rest) if n in assessment.metrics}
     print_table(
         ["metric", "score", "95% interval", "baseline", "train"],
         [
@@ -75,11 +79,17 @@ def print_assessment(
             for name, each in metrics.items()
         ],
     )
+    _print_other_scores(others)
     _print_classes(assessment)
     for target, details in (assessment.per_target or {}).items():
         heading(f"Target {target}")
         print_table(["metric", "score"], details.metrics.items())
         _print_classes(details)
+
+
+def _print_other_scores(others: Sequence["OtherScore"]) -> None:
+    for other in others:
+        say(f"{other.label}: {other.metric} {figure(other.value)}")
 
 
 def _print_classes(details: "TargetDetails") -> None:

@@ -26,7 +26,8 @@ from treefold.learning.search.row_splits import Split
 from treefold.schemas.common import Notice
 from treefold.schemas.training import Condition, OtherScore, TrainingResult
 
-_MOST_ROWS = 50_000
+# A larger table is sampled, down to this many rows or this share of them.
+_ENOUGH_ROWS, _ENOUGH_SHARE = 50_000, 0.25
 # The last rows are worth a word where they lose this share of the model's lead over the baseline.
 _MUCH_WORSE = 0.1
 
@@ -35,6 +36,7 @@ class OtherScores:
     def __init__(self, job_data: JobData, learner: Learner, result: TrainingResult) -> None:
         self._job_data, self._plan, self._learner = job_data, job_data.plan, learner
         self._result = result
+        self._most_rows = max(_ENOUGH_ROWS, int(_ENOUGH_SHARE * len(job_data.rows)))
 
     def on_random_split(self) -> OtherScore | None:
         """After a split by group or time that the request did not ask for."""
@@ -42,7 +44,9 @@ class OtherScores:
         if related is None or job_data.keys.related is None:
             return None
         rows = job_data.rows
-        split = self._at_random(rows[sample_groups(job_data.keys.related[rows], _MOST_ROWS, seed)])
+        split = self._at_random(
+            rows[sample_groups(job_data.keys.related[rows], self._most_rows, seed)]
+        )
         return self._entry("random_split", related.columns, self._score(split, is_random=True))
 
     def on_last_rows(self) -> OtherScore | None:
@@ -82,7 +86,7 @@ class OtherScores:
         return probe.gap_on_last(some).flatters
 
     def _some(self, rows: np.ndarray) -> np.ndarray:
-        return rows[sample_of(len(rows), _MOST_ROWS, self._plan.seed)]
+        return rows[sample_of(len(rows), self._most_rows, self._plan.seed)]
 
     def _at_random(self, rows: np.ndarray) -> Split:
         holdout, strata = self._plan.holdout, self._job_data.strata

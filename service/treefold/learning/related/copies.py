@@ -27,6 +27,7 @@ _LARGEST_SHARE = 0.05
 # Equal rows are natural where each comes this often, or shuffled columns give about as many.
 _NATURAL_REPEATS, _AS_BY_CHANCE, _FEW_EQUAL = 20, 0.9, 0.9
 _COLUMNS_AT_ONCE = 8
+_MOST_SINGLE = 0.02
 
 _NEIGHBOURS = np.dtype(
     [
@@ -51,7 +52,7 @@ class Copies:
         n_rows, n_distinct = len(self._matrix), len(self._points)
         if n_distinct > _FEW_EQUAL * n_rows:
             return False
-        if n_distinct * _NATURAL_REPEATS < n_rows:
+        if n_distinct < _NEIGHBOUR or n_distinct * _NATURAL_REPEATS < n_rows:
             return True
         # A few columns usually tell the shuffled rows apart, and the rest need not be tried.
         random, hashes = np.random.RandomState(self._seed), np.zeros(n_rows, np.uint64)
@@ -63,6 +64,10 @@ class Copies:
             if n_distinct <= _AS_BY_CHANCE * len(np.unique(hashes)):
                 return False
         return True
+
+    def is_repeated_whole(self) -> bool:
+        """Whether next to every row has an exact copy, as when a file was appended to itself."""
+        return bool(np.mean(np.bincount(self._distinct_row) == 1) <= _MOST_SINGLE)
 
     def groups(self) -> np.ndarray:
         """A number for each row, which it shares with its copies."""

@@ -78,15 +78,18 @@ class Relatives:
                 return grouping.related
             if not in_order and (date := self._by_date(self._dates, grouping)):
                 return date.related
-        return in_order or self._plain_identifier()
+        return in_order or self._beyond_doubt()
 
-    def _plain_identifier(self) -> RelatedRows | None:
-        """It is no feature anyway, so keeping its rows together costs nothing."""
-        for column in self._subjects if self._plan.split_choice == "measured" else ():
+    def _beyond_doubt(self) -> RelatedRows | None:
+        """Relatives that need no measuring, which a small table would not bear out."""
+        if self._plan.split_choice == "kept":
+            return None
+        for column in self._subjects:
             is_plain = is_named_as_id(column.name) and repeats(column, self._table.n_rows)
             if is_plain and column.name not in self._plan.features:
                 return RelatedRows(by="identifier", columns=[column.name])
-        return None
+        is_repeated = self._copies is not None and self._copies.is_repeated_whole()
+        return RelatedRows(by="copies") if is_repeated else None
 
     def _by_named_identifier(self, is_sorted: bool) -> _Finding | None:
         """In a table sorted by date, a long run of one identifier is a series to be continued."""
@@ -124,10 +127,9 @@ class Relatives:
         return None
 
     def _by_copies(self) -> _Finding | None:
-        copies = Copies(without_dates(*self._encoded), self._plan.seed, self._job_data.n_threads)
-        if copies.are_natural():
+        if self._copies is None:
             return None
-        rows, groups = copies.sample(2 * SAMPLE_ROWS)
+        rows, groups = self._copies.sample(2 * SAMPLE_ROWS)
         if _share_with_relatives(groups) < _FEWEST_WITH_COPIES:
             return None
         return self._by_groups(RelatedRows(by="copies"), rows, groups)
@@ -209,6 +211,11 @@ class Relatives:
             if not is_doubtful or is_nearly_sorted(times):
                 found.append((related, number_times(times)[self._rows]))
         return sorted(found, key=lambda each: -each[1].max())
+
+    @cached_property
+    def _copies(self) -> Copies | None:
+        copies = Copies(without_dates(*self._encoded), self._plan.seed, self._job_data.n_threads)
+        return None if copies.are_natural() else copies
 
     @cached_property
     def _encoded(self) -> tuple[Encoder, np.ndarray]:
