@@ -6,22 +6,22 @@ RUN python -m venv /opt/treefold \
 
 FROM python:3.11-slim
 COPY --from=build /opt/treefold /opt/treefold
-RUN useradd --uid 10001 --create-home treefold && install -d -o treefold -g treefold /data
+RUN useradd --uid 10001 --create-home treefold && install -d -o treefold -g treefold /data /var/cache/treefold
 USER 10001
 WORKDIR /data
 ENV PATH=/opt/treefold/bin:$PATH \
-    NUMBA_CACHE_DIR=/home/treefold/kernels \
+    NUMBA_CACHE_DIR=/var/cache/treefold \
     TREEFOLD_DATA_DIR=/data \
     TREEFOLD_HOST=0.0.0.0
 
 # The kernels are compiled for the building machine's CPU; another kind compiles them again at start.
-RUN python -c "from treefold.learning.warming import warm_training; warm_training()"
+RUN python -c "from treefold.learning.algorithms.warm_up import warm_up_training; warm_up_training()"
 
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=60s CMD ["python", "-c", "\
-import http.client, os; \
-api = http.client.HTTPConnection('127.0.0.1', int(os.environ.get('TREEFOLD_PORT') or 8000), timeout=10); \
+import http.client; from treefold.settings import Settings; \
+api = http.client.HTTPConnection('127.0.0.1', Settings().port, timeout=10); \
 api.request('GET', '/health/ready'); \
 raise SystemExit(api.getresponse().status != 200)"]
 ENTRYPOINT ["treefold"]

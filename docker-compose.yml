@@ -5,8 +5,15 @@ x-treefold: &treefold
   build: .
   init: true
   restart: unless-stopped
+  env_file:
+    - path: .env
+      required: false
   environment:
-    TREEFOLD_DATABASE_URL: postgresql://treefold@postgres/treefold
+    # The ports and volumes below depend on these three, so .env cannot change them.
+    TREEFOLD_HOST: 0.0.0.0
+    TREEFOLD_PORT: 8000
+    TREEFOLD_DATA_DIR: /data
+    TREEFOLD_DATABASE_URL: ${TREEFOLD_DATABASE_URL:-postgresql://treefold@postgres/treefold}
     # Apart from the URL, so that it may hold any character.
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD, for example in .env}
     TREEFOLD_DASK_SCHEDULER: ${TREEFOLD_DASK_SCHEDULER:-}

@@ -7,7 +7,6 @@ import hashlib
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -15,15 +14,33 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
+def has_pip() -> bool:
+    """False for an environment that is half made, or whose Python has been removed."""
+    check = [PYTHON, "-m", "pip", "--version"]
+    return PYTHON.exists() and subprocess.run(check, capture_output=True).returncode == 0
+
+
+def make_environment() -> None:
+    try:
+        import ensurepip  # noqa: F401
+        import venv
+    except ImportError:
+        sys.exit(
+            "This Python cannot make virtual environments. On Debian and Ubuntu, run "
+            "`sudo apt install python3-venv`, then try again."
+        )
+    venv.create(ENVIRONMENT, clear=True, with_pip=True, symlinks=os.name != "nt")
+
+
 def install(package: str) -> None:
     """Install unless this very list of dependencies has been installed before."""
     wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     stamp = ENVIRONMENT / f"installed-{hashlib.sha256(wanted + package.encode()).hexdigest()[:16]}"
-    if stamp.exists():
+    if stamp.exists() and PYTHON.exists():
         return
     print("Installing Treefold's dependencies into .venv ...", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    if not has_pip():
+        make_environment()
     options = ["--quiet", "--constraint", "constraints.txt", "--editable", package]
     if subprocess.call([PYTHON, "-m", "pip", "install", *options], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The installation failed; pip's message is above.")

@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -7,7 +9,7 @@ from hypothesis import settings
 
 from tests.support.locked import FRIEND, LockedService
 from tests.support.orders import FEATURES, orders, records, train
-from tests.support.service import Service, open_context
+from tests.support.service import UNSHARE, Service, open_context
 from treefold import Client
 from treefold.learning.algorithms.warm_up import warm_up_training
 
@@ -85,3 +87,9 @@ def treefold_on_path(tmp_path_factory, monkeypatch):
     (folder / "treefold").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m treefold "$@"\n')
     (folder / "treefold").chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+def can_mount():
+    if not shutil.which(UNSHARE[0]) or subprocess.call([*UNSHARE, "true"]):
+        pytest.skip("This machine does not let a process have mounts of its own.")

@@ -1,6 +1,9 @@
 """A real service whose database or disk fails under it."""
 
+from pathlib import Path
+
 import psutil
+import psycopg
 import pytest
 
 from tests.support.postgres import Postgres
@@ -64,3 +67,53 @@ def test_a_full_disk_leaves_nothing_half_written(tmp_path):
             eventually(lambda kind=kind: len(list(tmp_path.glob(f"artifacts/{kind}/*"))) == 1)
         limit_file_size(service, psutil.RLIM_INFINITY)
         service.train(dataset, target="spend")
+
+
+def test_a_read_only_database_is_an_outage(tmp_path):
+    with Postgres() as postgres:
+        url = postgres.new_database()
+        with (
+            Service(tmp_path, database_url=url, workers=0) as service,
+            psycopg.connect(url, autocommit=True) as admin,
+        ):
+
+            def upload():
+                return service.http.post("/v1/datasets", content=b"a,b\n1,2\n3,4\n")
+
+            def set_read_only(value):
+                admin.execute(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+                admin.execute("SELECT pg_reload_conf()")
+
+            admin.execute("SET default_transaction_read_only = off")
+            set_read_only("on")
+            eventually(lambda: not upload().is_success)
+            assert problem(refused := upload()) == (503, "database_unavailable")
+            assert "read-only" in refused.json()["detail"]
+            assert service.http.get("/v1/datasets").is_success
+            set_read_only("off")
+            eventually(lambda: upload().is_success)
+
+
+def fill_disk(service):
+    filler = Path(f"/proc/{service.process.pid}/root{service.data_dir}/filler")
+    with pytest.raises(OSError, match="No space"), filler.open("ab") as file:
+        file.write(bytes(48 << 20))
+
+
+def test_on_a_full_disk_deleting_works_and_makes_room(tmp_path, can_mount):
+    service = Service(tmp_path, database_url=None, workers=1)
+    service.mount_first("-t", "tmpfs", "-o", "size=48m", "tmpfs", tmp_path)
+    with service:
+        datasets = [service.upload(customers(2000)) for _ in range(2)]
+        service.train(datasets[0], target="spend", algorithm="random_forest", model_name="large")
+        fill_disk(service)
+        assert problem(service.http.get("/v1/models/large/download?format=onnx")) == (
+            503,
+            "disk_full",
+        )
+        assert service.http.get("/v1/models/large/download").is_success
+        doomed = [f"datasets/{each['id']}" for each in datasets]
+        for path in (*doomed, "models/large/aliases/current", "models/large@1"):
+            fill_disk(service)
+            assert service.http.delete(f"/v1/{path}").status_code == 204
+        service.upload(customers(2000))

@@ -1,9 +1,12 @@
 import errno
+import signal
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from tests.support.seaweed import s3_server
+from tests.support.waiting import eventually
 from treefold.errors import InvalidInput, Unavailable
 from treefold.store.remote_artifacts import artifacts_at
 
@@ -75,3 +78,27 @@ def test_a_store_that_is_away_says_so(tmp_path):
                 file.read(1)
         with pytest.raises(Unavailable, match="file store is unavailable"):
             put(artifacts, "models/a/file")
+
+
+@pytest.mark.slow
+def test_a_store_that_has_stalled_is_given_up_and_used_again_once_it_wakes(tmp_path):
+    with s3_server(tmp_path) as server, ThreadPoolExecutor() as pool:
+        artifacts = artifacts_at(server.url, tmp_path)
+        put(artifacts, "models/a/file")
+        with artifacts.open("models/a/file") as file:
+            server.process.send_signal(signal.SIGSTOP)
+            calls = [
+                pool.submit(put, artifacts, "models/b/small"),
+                pool.submit(put, artifacts, "models/b/large", bytes(40_000_000)),
+                pool.submit(artifacts.open, "models/a/file"),
+                pool.submit(artifacts.files, "models"),
+                pool.submit(file.read, 1),
+            ]
+            waiting = wait(calls, timeout=60).not_done
+            server.process.send_signal(signal.SIGCONT)
+        assert not waiting
+        assert {call.exception().code for call in calls} == {"storage_unavailable"}
+        eventually(lambda: not pool.submit(artifacts.files, "models").exception())
+        put(artifacts, "models/b/large", content := bytes(range(256)) * 100_000)
+        with artifacts.open("models/b/large") as file:
+            assert file.read() == content

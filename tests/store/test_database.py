@@ -97,3 +97,13 @@ def test_a_mistake_in_a_statement_is_no_outage(context):
 def test_other_databases_are_refused(tmp_path, url):
     with pytest.raises(InvalidInput, match="TREEFOLD_DATABASE_URL"):
         Context(settings_for(tmp_path, database_url=url))
+
+
+@pytest.mark.parametrize("revision", ["ae1027a6acf", "0003"])
+def test_another_application_s_database_is_refused_as_such(tmp_path, revision):
+    database = Context(settings_for(tmp_path)).database
+    with database.begin() as db:
+        db.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32))"))
+        db.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": revision})
+    with pytest.raises(Conflict, match=f"Another application uses this database.*{revision}"):
+        migrate(database)

@@ -19,7 +19,7 @@ class Bucket(NamedTuple):
 @contextmanager
 def s3_server(folder):
     """Sets the AWS_* variables, for this process and those it starts."""
-    from s3fs import S3FileSystem
+    from treefold.store.s3 import TimedS3
 
     key, secret = secrets.token_hex(8), secrets.token_hex(16)
     user = {"name": "tests", "credentials": [{"accessKey": key, "secretKey": secret}]}
@@ -50,11 +50,11 @@ def s3_server(folder):
         patch.setenv("AWS_ACCESS_KEY_ID", key)
         patch.setenv("AWS_SECRET_ACCESS_KEY", secret)
         patch.setenv("no_proxy", "127.0.0.1")
-        S3FileSystem.clear_instance_cache()  # Each instance keeps the address it first saw.
+        TimedS3.clear_instance_cache()  # Each instance keeps the address it first saw.
         try:
             eventually(lambda: process.poll() is not None or is_listening(ports["s3.port"]))
             assert process.poll() is None, (folder / "weed.log").read_text()
-            S3FileSystem().mkdir("treefold")
+            TimedS3().mkdir("treefold")
             yield Bucket("s3://treefold/artifacts", process)
         finally:
             process.kill()

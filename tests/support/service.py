@@ -4,6 +4,7 @@ With TEST_DATABASE=postgres, each data directory gets a database on a Postgres t
 """
 
 import os
+import shlex
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from tests.support.waiting import eventually, free_port
 from treefold.settings import Settings
 
 ON_POSTGRES = {"sqlite": False, "postgres": True}[os.environ.get("TEST_DATABASE", "sqlite")]
+UNSHARE = ["unshare", "--map-root-user", "--mount"]
 
 
 @cache
@@ -56,16 +58,21 @@ class Service:
         self.settings = settings_for(data_dir, **{"port": self.port, **settings})
         self.environment = environment_for(self.settings)
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
+        self.command, self.ready_path = [sys.executable, "-m", "treefold", "serve"], "/health/ready"
+
+    def mount_first(self, *arguments):
+        """Start with a mount that only the service's own processes see."""
+        script = f'mount {shlex.join(map(str, arguments))} && exec "$@"'
+        self.command = [*UNSHARE, "sh", "-c", script, "sh", *self.command]
 
     def start(self):
-        command = [sys.executable, "-m", "treefold", "serve"]
-        self.process = subprocess.Popen(command, env=self.environment)
+        self.process = subprocess.Popen(self.command, env=self.environment)
         eventually(self._is_ready)
 
     def _is_ready(self):
         assert self.process.poll() is None, "The service ended while starting"
         try:
-            return self.http.get("/health/ready").is_success
+            return self.http.get(self.ready_path).is_success
         except httpx.TransportError:
             return False
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import IO, Any
 
 from treefold.errors import InvalidInput, Unavailable
@@ -13,9 +14,8 @@ from treefold.store.outages import disk_outages, storage_unavailable
 
 # These have no folders, and show an object only once all of it has arrived.
 _OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "abfs", "az"}
-# s3fs retries by itself, and with botocore's retries on top an outage takes minutes to show.
-_S3_OPTIONS = {"config_kwargs": {"retries": {"total_max_attempts": 2, "mode": "standard"}}}
 _BYTES_PER_READ = 4 << 20
+_STALL_SECONDS, _REFUSING_SECONDS = 5, 1
 
 
 def artifacts_at(url: str, scratch_dir: Path) -> Artifacts:
@@ -25,32 +25,55 @@ def artifacts_at(url: str, scratch_dir: Path) -> Artifacts:
     return RemoteArtifacts(url, scratch_dir)
 
 
-@contextmanager
-def _outages(*expected: type[Exception]) -> Iterator[None]:
-    """Each of fsspec's file systems has errors of its own, with no common root."""
-    try:
-        yield
-    except expected:
-        raise
-    except Exception as error:
-        raise storage_unavailable(f"{type(error).__name__}: {error}") from error
+class _Outages:
+    """Each of fsspec's file systems has errors of its own, with no common root.
+
+    Just after a stall, calls fail at once: a request that cleans up, or that has waited its turn,
+    would otherwise sit the same stall out again.
+    """
+
+    def __init__(self) -> None:
+        self._cause, self._refused_until = "", 0.0
+
+    @contextmanager
+    def __call__(self, *expected: type[Exception]) -> Iterator[None]:
+        if (began := monotonic()) < self._refused_until:
+            raise storage_unavailable(self._cause)
+        try:
+            yield
+        except expected:
+            raise
+        except Exception as error:
+            self._cause = f"{type(error).__name__}: {error}"
+            if monotonic() - began > _STALL_SECONDS:
+                self._refused_until = monotonic() + _REFUSING_SECONDS
+            raise storage_unavailable(self._cause) from error
+
+
+def _file_system(url: str) -> tuple[Any, str]:
+    """And the path within it."""
+    protocol, _, path = url.partition("://")
+    if protocol in ("s3", "s3a"):
+        from treefold.store.s3 import TimedS3
+
+        return TimedS3(use_listings_cache=False), path
+    from fsspec import url_to_fs
+
+    return url_to_fs(url, use_listings_cache=False)
 
 
 class RemoteArtifacts:
     def __init__(self, url: str, scratch_dir: Path) -> None:
-        protocol = url.partition("://")[0]
-        options = _S3_OPTIONS if protocol in ("s3", "s3a") else {}
         try:
-            from fsspec import url_to_fs
-
-            self._fs, root = url_to_fs(url, use_listings_cache=False, **options)
+            self._fs, root = _file_system(url)
         except ImportError as error:
             detail = f"TREEFOLD_ARTIFACTS_URL: {error}. For S3, pip install 'treefold[cluster]'."
             raise InvalidInput("missing_extra", detail) from error
         except ValueError as error:
             raise InvalidInput("invalid_setting", f"TREEFOLD_ARTIFACTS_URL: {error}.") from error
         self._prefix = root.rstrip("/") + "/"
-        self._is_object_store = protocol in _OBJECT_STORES
+        self._is_object_store = url.partition("://")[0] in _OBJECT_STORES
+        self._outages = _Outages()
         self._scratch_dir = scratch_dir
 
     @contextmanager
@@ -60,7 +83,7 @@ class RemoteArtifacts:
             local = Path(folder, "artifact")
             with local.open("w+b") as file:
                 yield file
-            with _outages():
+            with self._outages():
                 self._send(str(local), self._prefix + key)
 
     def _send(self, local: str, path: str) -> None:
@@ -73,16 +96,16 @@ class RemoteArtifacts:
             self._fs.mv(partial, path)
 
     def open(self, key: str) -> IO[bytes]:
-        with _outages(FileNotFoundError):
+        with self._outages(FileNotFoundError):
             file = self._fs.open(self._prefix + key, "rb", cache_type="none")
-        return io.BufferedReader(_Download(file), _BYTES_PER_READ)
+        return io.BufferedReader(_Download(file, self._outages), _BYTES_PER_READ)
 
     def delete(self, folder: str) -> None:
-        with suppress(Unavailable), _outages():
+        with suppress(Unavailable), self._outages():
             self._fs.rm(self._prefix + folder, recursive=True)
 
     def files(self, folder: str) -> dict[str, float]:
-        with _outages():
+        with self._outages():
             found = self._fs.find(self._prefix + folder, detail=True)
             # S3 lists the times with the names, which spares a request for each file.
             return {
@@ -97,8 +120,8 @@ class RemoteArtifacts:
 class _Download(io.RawIOBase):
     """Fetches only the parts that are read, such as a few columns of a table."""
 
-    def __init__(self, file: Any) -> None:
-        self._file = file
+    def __init__(self, file: Any, outages: _Outages) -> None:
+        self._file, self._outages = file, outages
 
     def readable(self) -> bool:
         return True
@@ -111,11 +134,11 @@ class _Download(io.RawIOBase):
         return self._file.tell()
 
     def readall(self) -> bytes:
-        with _outages():
+        with self._outages():
             return self._file.read()
 
     def readinto(self, buffer: Any) -> int:
-        with _outages():
+        with self._outages():
             data = self._file.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)

@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from tests.support.jobs import add_dataset, add_search, claim, job_of, outcome_of, run_undisturbed
 from tests.support.samples import customers
@@ -86,9 +86,22 @@ def test_a_cluster_that_cannot_work_is_the_job_s_reason(context, tmp_path, monke
             monkeypatch.setattr(run.Attempt, "report", lambda _, now: now.done and scheduler.kill())
         else:
             monkeypatch.setattr(dask, "_SECONDS_TO_CONNECT", 2)
+            monkeypatch.setattr(dask, "_SECONDS_WITHOUT_WORKERS", 2)
         if trouble == "cannot be reached":
             scheduler.kill()
             scheduler.wait()
         run.run_job(context, claim(context))
     error = job_of(context, job_id).error
     assert error["code"] == "cluster_unavailable" and trouble in error["detail"]
+
+
+def test_an_adaptive_cluster_grows_from_nothing_for_a_job(context, tmp_path):
+    dataset_id = add_dataset(context, customers(500))
+    expected = run_undisturbed(context, dataset_id, **SEARCH)
+    private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with LocalCluster(
+        n_workers=0, threads_per_worker=1, local_directory=tmp_path, **private
+    ) as cluster:
+        cluster.adapt(minimum=0, maximum=1)
+        context.settings.dask_scheduler = cluster.scheduler_address
+        assert run_undisturbed(context, dataset_id, **SEARCH) == expected

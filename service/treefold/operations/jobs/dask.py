@@ -4,19 +4,23 @@ No data passes through the scheduler: each Dask worker reads the table from the 
 so one that dies takes nothing with it but its running tasks.
 """
 
+import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
-from distributed import Client, KilledWorker, get_worker
+from distributed import Client, Future, KilledWorker, get_worker
 from distributed.comm.core import CommClosedError
 
 import treefold
-from treefold.core.jit.threads import run_ahead
 from treefold.errors import Conflict, TreefoldError, Unavailable
 from treefold.learning.algorithms.warm_up import warm_up_training
 from treefold.learning.search.job_data import JobData
@@ -29,6 +33,9 @@ from treefold.settings import Settings
 _SECONDS_TO_CONNECT = 10
 # Enough to keep every thread busy, and few enough that another job's tasks soon get their turn.
 _TASKS_PER_THREAD = 4
+_FEWEST_TASKS_SENT = 32  # An adaptive cluster judges its size by the tasks that wait.
+_SECONDS_BETWEEN_COUNTS = 1
+_SECONDS_WITHOUT_WORKERS = 900  # Long enough for a cloud to start a machine.
 _SECONDS_KEPT_IDLE = 30
 
 
@@ -60,9 +67,7 @@ class Cluster:
         )
         try:
             with self._connect() as client:
-                lead = _TASKS_PER_THREAD * sum(client.nthreads().values())
-                executor = client.get_executor(pure=False)
-                yield from run_ahead(executor, partial(_run_task, assignment), tasks, lead)
+                yield from _results(client, partial(_run_task, assignment), tasks)
         except KilledWorker as error:
             raise TreefoldError(
                 "too_many_attempts",
@@ -75,19 +80,38 @@ class Cluster:
     def _connect(self) -> Client:
         address = self._settings.dask_scheduler
         try:
-            client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+            return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise self._unavailable("cannot be reached") from error
-        try:
-            client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
-        except TimeoutError as error:
-            client.close()
-            raise self._unavailable("has no workers") from error
-        return client
 
     def _unavailable(self, what: str) -> Unavailable:
         detail = f"The Dask scheduler {what}. Check the cluster and TREEFOLD_DASK_SCHEDULER."
         return Unavailable("cluster_unavailable", detail)
+
+
+def _results(client: Client, run: Callable[[Task], Any], tasks: Sequence[Task]) -> Iterator[Any]:
+    """In order. Tasks go out before there are workers, since an adaptive cluster grows for them."""
+    unsent, pending = iter(tasks), deque[Future[Any]]()
+    n_threads, counted_at, had_workers_at = 0, -math.inf, monotonic()
+    while True:
+        if monotonic() - counted_at >= _SECONDS_BETWEEN_COUNTS:
+            n_threads, counted_at = sum(client.nthreads().values()), monotonic()
+            if n_threads:
+                had_workers_at = counted_at
+            elif counted_at - had_workers_at > _SECONDS_WITHOUT_WORKERS:
+                raise TreefoldError(
+                    "cluster_unavailable",
+                    f"The Dask scheduler has no workers, and none came in {_SECONDS_WITHOUT_WORKERS} s. "
+                    "Check the cluster and TREEFOLD_DASK_SCHEDULER.",
+                )
+        room = max(_FEWEST_TASKS_SENT, _TASKS_PER_THREAD * n_threads) - len(pending)
+        pending += (client.submit(run, task, pure=False) for task in islice(unsent, max(room, 0)))
+        if not pending:
+            return
+        with suppress(TimeoutError):
+            pending[0].exception(timeout=_SECONDS_BETWEEN_COUNTS)  # Waits, and fetches no result.
+        if pending[0].done():
+            yield pending.popleft().result()
 
 
 @dataclass
