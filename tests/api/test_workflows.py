@@ -35,7 +35,7 @@ def test_f1_grids_on_advertisements(service, data, algorithm, grid, f1):
         algorithm=algorithm,
         params={"criterion": "entropy"},
         grid=grid | {"min_samples_split": [1, 2, 3], "min_samples_leaf": [1, 2, 3]},
-        holdout={"fraction": 0.25},
+        holdout={"fraction": 0.25, "kind": "random"},
         scoring="f1",
     )["result"]
     assert result["positive_class"] == "ad."
