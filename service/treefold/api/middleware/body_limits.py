@@ -42,7 +42,8 @@ class BodyLimits:
             return await problem_response(error, scope["path"])(scope, receive, send)
         if scope["method"] not in SAFE_METHODS and scope["path"].startswith("/v1/"):
             _assume_json(scope, headers)
-            if not _HAS_OWN_READER.fullmatch(scope["path"]):
+            is_short = 0 < int(headers.get(b"content-length", 0)) <= _MOST_VALUES
+            if not is_short and not _HAS_OWN_READER.fullmatch(scope["path"]):
                 receive = _limit_values(receive)
         return await self._app(scope, receive, send)
 
