@@ -61,7 +61,12 @@ class FileOptions(Request):
     """How a file is laid out and spelt. Whatever is left out is worked out from the file."""
 
     header: bool | None = Field(None, description="Whether the first row holds the names.")
+    header_rows: int | None = Field(None, ge=1, le=30, description="Rows that the header takes.")
     separator: Separator | None = Field(None, description="One punctuation mark, or `tab`.")
+    quoting: Literal["double", "backslash", "none"] | None = Field(
+        None,
+        description="How a quote is written within a quoted cell; `none` if no cell is quoted.",
+    )
     encoding: Annotated[str, Field(max_length=40), AfterValidator(_encoding)] | None = Field(
         None, description="Of a text file, such as `cp1251`."
     )
@@ -80,6 +85,12 @@ class ReadOptions(FileOptions):
     """With the choices that only a dataset has, since a model brings its own types."""
 
     types: Types | None = Field(None, description="Such as `zip:category,price:number`.")
+    percent: Literal["fraction", "points"] | None = Field(
+        None, description="Whether 5% is 0.05, which is the default, or 5."
+    )
+    skip_bad_lines: bool | None = Field(
+        None, description="Whether to leave out lines with too few or too many cells."
+    )
 
 
 class UploadOptions(ReadOptions):
@@ -116,7 +127,9 @@ class Column(Response):
         default_factory=dict,
         description="How the file spelt this column, where not plainly: `decimal`, `unit`, "
         "`day_first`, `missing`, `labels` (for false and true), `case_sensitive`, `date_only`, "
-        "`from_numbers`, and `guessed` where the file left `decimal` or `day_first` open.",
+        "`from_numbers`, `percent`, `clock` (for seconds), `last_year` (of two-digit years), "
+        "`n_spellings` (where the file's text serves as labels), and `guessed` where the file "
+        "left `decimal` or `day_first` open.",
     )
 
 

@@ -53,14 +53,20 @@ def convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings
         _write_parquet(spellings, folder / SPELLINGS)
     if skipped is not None:
         _write_parquet(skipped, folder / SKIPPED)
-    profiles = [profile_column(column, table.values(column.name)) for column in table.columns]
-    (folder / PROFILE).write_bytes(PROFILES.dump_json(profiles))
+    if has_stored_profile(len(table.columns)):
+        profiles = [profile_column(column, table.values(column.name)) for column in table.columns]
+        (folder / PROFILE).write_bytes(PROFILES.dump_json(profiles))
     return Converted(
         table.n_rows,
         [column.model_dump(mode="json") for column in table.columns],
         parsing,
         [warning.model_dump() for warning in warnings],
     )
+
+
+def has_stored_profile(n_columns: int) -> bool:
+    """Nobody looks at every column of a very wide table, so those are profiled when asked for."""
+    return n_columns <= 2000
 
 
 def _write_parquet(data: pa.Table, path: Path) -> None:

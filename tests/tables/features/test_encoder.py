@@ -19,9 +19,9 @@ TRAINING = """price;rate;day;zip;land;member;rooms
 900 €;7%;29/02/2024;90210;NA;No;4
 -;9%;;90210;FR;No;3
 """
-ROW = {"price": 1000, "rate": 8.0, "day": "2024-02-01", "zip": "08123", "land": "NA"}
+ROW = {"price": 1000, "rate": 0.08, "day": "2024-02-01", "zip": "08123", "land": "NA"}
 ROW |= {"member": "Yes", "rooms": 3}
-ENCODED = [1000, 8, 1706745600, 2, 3, 0, 2, 1, 0]
+ENCODED = [1000, 0.08, 1706745600, 2, 3, 0, 2, 1, 0]
 
 
 def learn(content, categorical=(), rows=None, **options):
@@ -160,7 +160,7 @@ def test_the_first_model_files_keep_opening():
 
 
 def test_a_dataset_is_read_again_where_its_own_guess_would_differ(context, encoder):
-    row = '"1,000",8,01/02/2024,90210,NA,yes,3\n'
+    row = '"1,000",8%,01/02/2024,90210,NA,yes,3\n'
     dataset = store(context, "Price,rate,day,zip,land,member,rooms\n" + row * 5)
     own = datasets.load_table(context, dataset).data.to_pylist()[0]
     assert (own["Price"], own["day"].month, own["zip"], own["land"]) == (1000, 1, 90210, None)
@@ -169,7 +169,7 @@ def test_a_dataset_is_read_again_where_its_own_guess_would_differ(context, encod
     for batch in batches:
         assert encoder.encode_table(batch).matrix[0].tolist() == [
             1,
-            8,
+            0.08,
             1706745600,
             2,
             3,

@@ -1,7 +1,7 @@
 """Turn tables, files and JSON rows into a model's matrix, matching columns by name."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from treefold.errors import InvalidInput, listed
 from treefold.schemas.common import ColumnNotice, Notice
@@ -17,7 +18,8 @@ from treefold.tables.features.feature import UNSEEN, Feature
 from treefold.tables.features.scalars import row_number, shown
 from treefold.tables.table import Table
 from treefold.tables.types.dates import Part, calendar_column, calendar_part, date_at
-from treefold.tables.types.spellings import match_names
+from treefold.tables.types.durations import write_duration
+from treefold.tables.types.spellings import FAILED_RESULTS, match_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -179,7 +181,7 @@ class Encoder:
         features = readers_of_file(self.features, columns, options)
         encoder = self if features is self.features else Encoder(features)
         matrix, warnings = encoder._encode(columns, cells.n_rows, None, first_row)
-        return Encoded(matrix, cells.warnings + warnings)
+        return Encoded(matrix, [*cells.warnings, *_failed_results(features, columns), *warnings])
 
     def encode_table(
         self, table: Table, rows: np.ndarray | None = None, first_row: int = 0
@@ -215,7 +217,6 @@ class Encoder:
         return self._review(matrix, value_at, row_numbers)
 
     def _absence(self, present: Iterable[object], subject: str) -> InvalidInput:
-
         given = {str(name) for name in present}
         absent = [name for name in self.names if name not in given]
         alike = match_names(absent, given - set(self.names))
@@ -258,9 +259,21 @@ class Encoder:
         return Encoded(matrix, warnings)
 
 
+def _failed_results(features: list[Feature], columns: Mapping[str, pa.Array]) -> Iterator[Notice]:
+    for feature in features:
+        values = columns[feature.name]
+        if feature.categories is None and pa.types.is_dictionary(values.type):
+            failed = pc.is_in(pc.utf8_lower(values.dictionary), pa.array(FAILED_RESULTS))
+            if texts := values.dictionary.filter(failed).to_pylist():
+                message = f"Column {feature.name!r}: {listed(texts)} is read as missing."
+                yield ColumnNotice(code="values_dropped", message=message, column=feature.name)
+
+
 def _far_outside(feature: Feature, value: str, where: str) -> Notice:
     ends = [end for end in (feature.low, feature.high) if end is not None]
     written = [shown(date_at(end)) if feature.type == "datetime" else f"{end:.12g}" for end in ends]
+    if "clock" in feature.conventions:
+        written = list(map(write_duration, ends))
     message = (
         f"Column {feature.name!r} holds {value} ({where}), far outside what training saw "
         f"({' to '.join(written) or 'no value'}). Check its unit."

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, time, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +17,15 @@ from treefold.schemas.common import Label
 from treefold.schemas.datasets import ColumnType
 from treefold.tables.features.scalars import Unreadable, as_scalar, row_number, shown
 from treefold.tables.table import Table, as_floats, in_one_piece
-from treefold.tables.types import dates, numbers
-from treefold.tables.types.spellings import MISSING_MARKS, SHORT_TRUTHS, TRUTHS, fold, trim
+from treefold.tables.types import dates, durations, numbers
+from treefold.tables.types.spellings import (
+    MISSING_MARKS,
+    SHORT_TRUTHS,
+    TRUTHS,
+    fold,
+    is_no_quantity,
+    trim,
+)
 
 UNSEEN = -1.0
 
@@ -143,8 +150,8 @@ class Feature:
     def _encode(self, value: object) -> float:
         if value is None:
             return math.nan
-        if isinstance(value, str):
-            value = trim(value)
+        if isinstance(value, str | time | timedelta):
+            value = trim(str(value))
             if value in self.missing_marks and value not in self.codes:
                 return math.nan
         else:
@@ -171,21 +178,50 @@ class Feature:
         return self._codes_by_meaning.get(self._meaning(value), UNSEEN)
 
     def _read_number(self, text: str) -> int | float:
+        if clock := self.conventions.get("clock"):
+            if (seconds := durations.parse_duration(text, clock == "m:ss", True)) is not None:
+                return seconds
+            if numbers.parse_plain(text) is None:
+                raise Unreadable("is not a time. Write it as 09:30:00, or as seconds")
         quantity = numbers.parse_number(text, self.conventions.get("decimal", "."))
         if quantity is None:
             if (plain := numbers.parse_plain(text)) is None:
                 raise Unreadable("is not a number")
             quantity = numbers.Quantity(plain)
         unit, known = quantity.unit, self.conventions.get("unit")
-        if unit and unit != known and (known or not numbers.is_currency(unit)):
+        if unit == "%" and self._has_fractions:
+            quantity = numbers.Quantity(numbers.as_fraction(quantity.value))
+        elif unit and unit != known and (known or not numbers.is_currency(unit)):
             raise Unreadable(f"is in {unit}, and training had {known or 'bare numbers'}")
         as_scalar(quantity.value)
         return quantity.value
 
+    @cached_property
+    def _has_fractions(self) -> bool:
+        """Whether 5% is 0.05. A workbook holds its percentages as bare fractions."""
+        if "unit" in self.conventions:
+            return "percent" in self.conventions
+        ends = self.categories if self._labels_are_numbers else [self.low, self.high]
+        return all(isinstance(end, int | float) and abs(end) < 2 for end in ends or ())
+
+    @cached_property
+    def _last_year(self) -> int:
+        """Of the century for two-digit years, which holds every date of training if it can."""
+        if "last_year" in self.conventions:
+            return int(self.conventions["last_year"])
+        labels = [
+            parsed for each in self.categories or () if (parsed := dates.parse_date(str(each)))
+        ]
+        ends = [dates.date_at(end) for end in (self.low, self.high) if end is not None]
+        years, usual = [moment.year for moment in labels + ends], dates.usual_last_year()
+        if not years or max(years) - min(years) > 99:
+            return usual
+        return min(max(usual, *years), min(years) + 99)
+
     def _read_date(self, value: Label | date) -> float:
         moment = dates.in_utc(value) if isinstance(value, date) else None
         if isinstance(value, str):
-            moment = dates.parse_date(value, self.conventions.get("day_first"))
+            moment = dates.parse_date(value, self.conventions.get("day_first"), self._last_year)
         if moment is None and self.conventions.get("from_numbers"):
             number = numbers.parse_plain(str(value))
             moment = None if number is None else dates.date_from_number(number)
@@ -265,7 +301,10 @@ class Feature:
 
     def _reading_of(self, distinct: list[str | None]) -> "Feature":
         """A whole column can prove that its file has another decimal mark or order of dates."""
-        texts = map(trim, filter(None, distinct))
+        texts = list(map(trim, filter(None, distinct)))
+        is_quantity = self.categories is None or self._labels_are_numbers
+        if is_quantity and (marks := set(filter(is_no_quantity, texts)) - self.missing_marks):
+            return self.reading(missing=[*self.missing_marks, *marks])._reading_of(distinct)
         if self.type == "datetime" or "dates" in self.conventions:
             day_first = dates.evident_day_first(texts)
             return self if day_first is None else self.reading(day_first=day_first)

@@ -1,272 +1,176 @@
-"""Find where a table starts among a file's first rows, and whether it has a header."""
+"""What lies above a table's body is a title, or a header of one or more rows."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
-from statistics import median_low
+from itertools import takewhile
 from typing import NamedTuple
 
-from treefold.tables.read.cells import ReadContext
-from treefold.tables.types.dates import parse_date
-from treefold.tables.types.numbers import parse_number
-from treefold.tables.types.spellings import (
-    FAILED_RESULTS,
-    MISSING_MARKS,
-    NOT_A_QUANTITY,
-    TRUTHS,
-    match_names,
-)
+from treefold.tables.read.body import Body, Row, fill, is_comment, is_label, is_value, kind_of
+from treefold.tables.read.cells import ReadContext, clean_name
+from treefold.tables.types.spellings import match_names
 
-Row = Sequence[str]  # Trimmed cells.
-
-_ROWS_JUDGED = 30
-_COLUMNS_JUDGED = 60  # At each end of a wide table.
-_LONGEST_UNIT = 12
-# What a database's console draws around a result, and its count of the rows.
-_CONSOLE_LINE = re.compile(r"[-+]*--\+[-+]*|\(\d+ rows?(?: affected)?\)|\d+ rows? in set.*")
 _DASHES = re.compile(r":?-*:?")
+_NEARLY_A_NUMBER = re.compile(r"[<>~=≈ ]*[-+]?\d")
 
 
 class Heading(NamedTuple):
     top: int  # The table's first row.
-    has_header: bool
-    body: int  # The first row of data; a row of units can lie before it.
+    end: int  # The first row after its names; `top` if it has none.
+    names: list[str]
+    n_remarks: int = 0  # Rows of units or descriptions from `end` on.
     is_guess: bool = False
 
 
-def sample_size(width: int) -> int:
-    """Rows enough to judge by, without much work on a wide table."""
-    return min(max(30_000 // max(width, 1), 40), 1000)
+def find_heading(body: Body, reader: ReadContext) -> Heading:
+    """`body.rows` hold at least one that is not blank."""
+    options, rows = reader.options, body.rows
+    found = _judge(body)
+    if options.skip_rows is not None:
+        top = next(number for number, row in enumerate(rows) if any(row))
+        found = found if found.top == top else _one_row(body, top)
+    if options.header is False:
+        found = Heading(found.top, found.top, [])
+    elif options.header_rows:
+        stack = rows[found.top : found.top + options.header_rows]
+        names = next((list(row) for row in stack if body.names_all(row)), None)
+        return Heading(found.top, found.top + len(stack), names or _joined(stack))
+    elif options.header or list(rows[found.top]) == options.column_names:
+        found = Heading(found.top, max(found.end, found.top + 1), found.names or [*rows[found.top]])
+    elif reader.expected:
+        found = _by_expected_names(body, found, reader)
+    top, end, names, _, is_guess = found
+    if not names:  # Blank cells are a row too, and a line of words may be one to predict.
+        while (
+            top and len(rows[top - 1]) == body.width and (reader.expected or not any(rows[top - 1]))
+        ):
+            top -= 1
+        return Heading(top, top, [])
+    if end < len(rows) and is_underline(rows[end]):
+        return Heading(top, end + 1, names)
+    below = () if options.header or reader.expected else rows[end:-1]
+    n_remarks = len(list(takewhile(lambda row: _is_remark(body, row), below)))
+    return Heading(top, end, names, n_remarks, is_guess)
 
 
-def is_comment(row: Row) -> bool:
-    return _is_drawn(row) or (bool(row) and row[0].startswith(("#", "//", "```")))
+def _judge(body: Body) -> Heading:
+    rows = body.rows
+    above = [n for n in range(body.start() if body.kinds else 0) if not _is_title(body, n)]
+    if whole := [number for number in above if body.names_all(rows[number])]:
+        # Of several, the upper holds the names and the lower describe them. But numbers count as
+        # names only for want of words.
+        top = ([n for n in whole if not body.compare(rows[n])[0]] or whole)[-1]
+        while top - 1 in whole:
+            top -= 1
+        if not any(is_value(cell) for cell in rows[top][1:]) or top + 1 not in whole:
+            return Heading(top, top + 1, list(rows[top]))
+        return Heading(top + 1, top + 2, list(rows[top + 1]))
+    named = [n for n in above if 2 * fill(rows[n]) >= body.usual_fill and body.is_names(rows[n])]
+    if named:
+        return _stacked(body, named[-1])
+    filled = [number for number, row in enumerate(rows) if any(row)]
+    top = next((number for number in filled if not _is_title(body, number)), filled[-1])
+    full = next((n for n in filled if n >= top and fill(rows[n]) >= body.usual_fill), top)
+    is_apart = not all(map(any, rows[top:full])) and fill(rows[top]) < body.usual_fill - 1
+    if full > top and not body.kinds and (is_apart or body.repeats_say_names(full)):
+        is_index_header = not rows[top][0] and fill(rows[top]) == body.width - 1
+        if not is_index_header and not any(body.recurs(rows[full], p) for p in body.used):
+            is_whole = len(set(rows[full])) == len(rows[full])
+            return _one_row(body, full) if is_whole else _stacked(body, full)
+    return _one_row(body, top)
 
 
-def _is_drawn(row: Row) -> bool:
-    return len(row) == 1 and _CONSOLE_LINE.fullmatch(row[0].strip()) is not None
+def _one_row(body: Body, top: int) -> Heading:
+    row = body.rows[top]
+    is_names: bool | None = body.is_names(row)
+    if not is_names and not any(row[place] for place in body.kinds if place < len(row)):
+        is_names = body.repeats_say_names(top)
+    if not body.typical and len(row) == body.width:
+        is_names = 2 * sum(map(is_value, row)) <= len(row) - (len(row) < 3)
+    if is_names is False:
+        return Heading(top, top, [])
+    return Heading(top, top + 1, list(row), is_guess=is_names is None)
 
 
-def is_short_of_row_names(rows: Sequence[Row]) -> bool:
-    """R's `write.table` starts each row with a name of its own, and gives that column none."""
-    first, below = rows[0], [row for row in rows[1:] if any(row)]
-    if len(first) < 2 or len(below) < 2 or is_comment(first) or not all(first):
+def _is_title(body: Body, number: int) -> bool:
+    """Never what may be data."""
+    row, is_odd = body.rows[number], len(body.rows[number]) != body.width
+    if is_comment(row):
+        return is_odd or (fill(row) == 1 and (body.width > 1 or row[0][1:2] in " `"))
+    if not any(row) or (is_label(row) and (is_odd or fill(row) < body.width)):
+        return True
+    if fill(row) > 1 or body.width == 1 or kind_of(row[0]) != "word":
         return False
-    if any(len(row) != len(first) + 1 for row in below) or not any(row[-1] for row in below):
-        return False
-    names = {row[0] for row in below if row[0].isdecimal() or not is_value(row[0])} - {""}
-    return (
-        len(names) == len(below)
-        and _is_header(["", *first], below)
-        # Above words alone, such a row is as likely a title.
-        and (all(map(str.isdecimal, names)) or bool(header_by_types(["", *first], below)))
-        and not header_by_types(below[0][1:], [row[1:] for row in below[1:]])
+    is_apart = not any(map(any, body.rows[number + 1 : number + 2]))
+    return is_odd or ((is_apart or body.width > 2) and not body.recurs(row, 0))
+
+
+def _stacked(body: Body, last: int) -> Heading:
+    """No one row names every column, so those around `last` do it together."""
+    rows, top, end = body.rows, last, last + 1
+
+    def belongs(number: int) -> bool:
+        row = rows[number]
+        return len(row) == len(rows[last]) and (not body.compare(row)[0] or body.is_names(row))
+
+    while top and belongs(top - 1) and not _is_title(body, top - 1):
+        top -= 1
+    if end - top > 1 and end < len(rows) - 1 and any(rows[end]) and belongs(end):
+        # The columns that label the rows often have their names on a line of their own.
+        end += not any(cell and name for cell, name in zip(rows[end], rows[last], strict=True))
+    return Heading(top, end, _joined(rows[top:end]))
+
+
+def _joined(stack: Sequence[Row]) -> list[str]:
+    """A group's name stands above the first of its columns, and holds for the others."""
+    parts: list[list[str]] = [[] for _ in range(max(map(len, stack)))]
+    for row in reversed(stack):
+        group = ""
+        for place, cell in enumerate(row):
+            group = cell or (group if parts[place] else "")
+            if group and group not in parts[place]:
+                parts[place].insert(0, group)
+    return [" ".join(each) for each in parts]
+
+
+def _by_expected_names(body: Body, found: Heading, reader: ReadContext) -> Heading:
+    """A model knows the names, so no row under them can pass for a header."""
+
+    def n_named(heading: Heading) -> int:
+        return len(match_names(reader.expected, list(map(clean_name, heading.names))))
+
+    first = 0 if reader.options.skip_rows is None else found.top
+    rows = enumerate(body.rows[first : found.end + 1], first)
+    best = max([*(Heading(n, n + 1, list(row)) for n, row in rows), found], key=n_named)
+    if n_named(best):
+        return best._replace(is_guess=False)
+    is_unnamed = reader.options.column_names or all(
+        name.startswith("column_") for name in reader.expected
     )
+    return Heading(found.top, found.top, []) if is_unnamed else found
 
 
-def is_note(row: Row) -> bool:
-    """Words in the first cell, and nothing else."""
-    return bool(row) and not any(row[1:]) and not _is_missing(row[0]) and not is_value(row[0])
-
-
-def usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(len(row) for row in rows if any(row) and not _is_drawn(row))
-    return max(widths, key=lambda width: (widths[width], width), default=int(any(map(any, rows))))
-
-
-def is_value(cell: str) -> bool:
-    """A number, a date or a truth: something that is seldom a column's name."""
-    return bool(
-        cell.lower() in TRUTHS
-        or parse_number(cell)
-        or parse_number(cell, ",")
-        or parse_date(cell, True)
-        or parse_date(cell, False)
-    )
-
-
-def find_heading(rows: Sequence[Row], reader: ReadContext) -> Heading:
-    """`rows` hold at least one that is not blank."""
-    options = reader.options
-    top = next(number for number, row in enumerate(rows) if any(row))
-    if options.skip_rows is None:
-        top = _find_top(rows, top)
-    first, below = rows[top], [row for row in rows[top + 1 :] if any(row)]
-    has_header, is_guess = options.header, False
-    if has_header is None and below and _is_rule(rows[top + 1]) and not any(map(is_value, first)):
-        return Heading(top, True, top + 2)
-    if has_header is None and reader.expected and match_names(reader.expected, first):
-        has_header = True
-    if has_header is None and options.column_names and [*first] == options.column_names:
-        has_header = True
-    if has_header is None:
-        has_header = header_by_types(first, below)
-    if has_header is None:
-        has_header, is_guess = _header_by_repeats(first, below)
-        if reader.expected and (is_guess or not below):
-            has_header = not all(name.startswith("column_") for name in reader.expected)
-    body = top + has_header
-    if (
-        has_header
-        and options.header is None
-        and not reader.expected
-        and below
-        and _is_units(rows[body], below[1:])
-    ):
-        body += 1
-    return Heading(top, has_header, body, is_guess)
-
-
-def _find_top(rows: Sequence[Row], first: int) -> int:
-    """Pass over titles, comments and group names, but never over what may be data."""
-    width = usual_width(rows)
-    fills = [len(row) - row.count("") for row in rows]
-    usual = median_low(
-        fill for fill, row in zip(fills, rows, strict=True) if fill and len(row) == width
-    )
-    full = next(n for n, row in enumerate(rows) if fills[n] >= usual and len(row) >= width)
-    if full > first:
-        above = rows[full - 1]
-        # Programs leave the name of an index column empty.
-        is_header_above = len(above) == width > 1 and not above[0] and all(above[1:])
-        if not is_header_above and header_by_types(rows[full], rows[full + 1 :]):
-            return full
-    for number in range(first, len(rows) - 1):
-        row, following = rows[number], rows[number + 1]
-        if not any(row):
-            continue
-        if is_comment(row):
-            is_above = len(row) != width or (
-                not any(row[1:]) and (width > 1 or row[0][1:2] in " `")
-            )
-        elif width == 1:
-            is_above = is_note(row) and not any(following) and _has_name_below(rows[number + 2 :])
-        else:
-            is_above = is_note(row) and (
-                len(row) != width
-                or not any(following)
-                or (usual > 2 and not any(later[:1] == row[:1] for later in rows[number + 1 :]))
-                or (width > 2 and _is_header(following, rows[number + 2 :]))
-            )
-        if not is_above:
-            return number
-    return max(number for number, fill in enumerate(fills) if fill)
-
-
-def _has_name_below(rows: Sequence[Row]) -> bool:
-    return bool(rows and header_by_types(rows[0], rows[1:]))
-
-
-def _is_header(first: Row, below: Sequence[Row]) -> bool:
-    by_types = header_by_types(first, below)
-    return all(first[1:]) and _header_by_repeats(first, below)[0] if by_types is None else by_types
-
-
-def _is_missing(cell: str) -> bool:
-    return cell in MISSING_MARKS or cell.lower() in NOT_A_QUANTITY or cell.lower() in FAILED_RESULTS
-
-
-def _judged(width: int) -> list[int]:
-    return [place for place in range(width) if min(place, width - 1 - place) < _COLUMNS_JUDGED]
-
-
-def _value_columns(width: int, rows: Sequence[Row]) -> list[int]:
-    """Those in which most cells are values."""
-    places = []
-    for place in _judged(width):
-        cells = Counter(row[place] for row in rows[:_ROWS_JUDGED] if place < len(row))
-        votes = (n if is_value(cell) else -n for cell, n in cells.items() if not _is_missing(cell))
-        if sum(votes) > 0:
-            places.append(place)
-    return places
-
-
-def header_by_types(first: Row, below: Sequence[Row]) -> bool | None:
-    """A word above numbers is a name, and a number above numbers is data. None without either."""
-    places = _value_columns(len(first), below)
-    values = [place for place in _judged(len(first)) if _is_data(first[place], place, below)]
-    n_words = sum(not _is_missing(first[place]) and place not in values for place in places)
-    if values:
-        return (
-            n_words >= len(values)
-            or _counts_up(first, below, n_words > 0)
-            or _stands_apart(first, values, below)
-        )
-    return True if n_words else False if places and _only_missing(first, places, below) else None
-
-
-def _is_data(cell: str, place: int, below: Sequence[Row]) -> bool:
-    if cell.lower() in TRUTHS:  # `No` also heads a column of row numbers.
-        return any(row[place].lower() in TRUTHS for row in below if place < len(row))
-    return is_value(cell)
-
-
-def _only_missing(first: Row, places: list[int], below: Sequence[Row]) -> bool:
-    """A first row that is data, but happens to lack all its numbers."""
-    return all(first[place] for place in places) or not _header_by_repeats(first, below)[0]
-
-
-def _counts_up(first: Row, below: Sequence[Row], has_words: bool) -> bool:
-    """Years, or 0, 1, 2 as pandas names columns, above numbers of another kind."""
-    places = [place for place, cell in enumerate(first) if cell.isdecimal() and len(cell) < 6]
-    numbers = [int(first[place]) for place in places]
-    steps = {later - earlier for earlier, later in pairwise(numbers)}
-    if len(steps) != 1 or any(is_value(cell) for cell in first if not cell.isdecimal()):
-        return False
-    under = [row[place] for row in below[:5] for place in places[:20] if place < len(row)]
-    if all(1900 <= number <= 2100 for number in numbers) and steps != {0}:
-        return not all(
-            cell.isdecimal() and len(cell) == 4 and "19" <= cell < "21" for cell in under
-        )
-    if steps != {1} or numbers[0] > 1:
-        return False
-    is_unlike = len(numbers) > 2 and any("." in cell or "-" in cell for cell in under)
-    return has_words or (numbers[0] == 0 and (is_unlike or len(numbers) > 4))
-
-
-def _stands_apart(first: Row, places: list[int], below: Sequence[Row]) -> bool:
-    """Beside words, numbers that are plainly not of their columns' kind: `name,2020` or `5%,95%`."""
-    cells = [first[place] for place in places]
-    under = [row[p] for row in below[:_ROWS_JUDGED] for p in places if p < len(row) and row[p]]
-    words = [(place, first[place]) for place in _judged(len(first)) if place not in places]
-    recurs = any(row[place : place + 1] == [word] for place, word in words for row in below)
-    if not words or not under or recurs:
-        return False
-    if all(cell.endswith("%") for cell in cells):
-        return not any(cell.endswith("%") for cell in under)
-    if not all(cell.isdecimal() and len(cell) < 6 for cell in cells):
-        return False
-    numbers = [int(cell) for cell in cells]
-    if all(1990 <= number <= 2050 for number in numbers):
-        return not any(len(cell) == 4 and cell.isdecimal() for cell in under)
-    is_rising = len(numbers) > 2 and all(earlier < later for earlier, later in pairwise(numbers))
-    return is_rising and all("." in cell for cell in under)
-
-
-def _header_by_repeats(first: Row, below: Sequence[Row]) -> tuple[bool, bool]:
-    """First-row values that recur in their columns are data. Also, whether this is a bare guess."""
-    n_repeating = n_recurring = 0
-    for place in _judged(len(first)):
-        cells = [row[place] for row in below if place < len(row) and row[place]]
-        distinct = set(cells)
-        n_recurring += first[place] in distinct
-        n_repeating += first[place] in distinct or len(distinct) < len(cells)
-    return not n_recurring or 2 * n_recurring < n_repeating, bool(below) and not n_repeating
-
-
-def _is_rule(row: Row) -> bool:
-    """Dashes that underline the names, as in Markdown."""
+def is_underline(row: Row) -> bool:
     return len(row) > 1 and all(map(_DASHES.fullmatch, row)) and any("--" in cell for cell in row)
 
 
-def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Short words above all the numbers, and nothing above the rest."""
-    places = _value_columns(len(row), below)
-    units = [row[place] for place in places if row[place] not in MISSING_MARKS]
-    others = [row[place] for place in _judged(len(row)) if place not in places]
-    if not units or any(is_value(unit) or len(unit) > _LONGEST_UNIT for unit in units):
+def _is_remark(body: Body, row: Row) -> bool:
+    """Units or descriptions: words above the values, which a row with a stray word or two is not."""
+    same, other = body.compare(row)
+    if same or not other or len(row) < 2 or any(_NEARLY_A_NUMBER.match(row[p]) for p in other):
         return False
-    if any(cell not in ("", "-") for cell in others) or len(row) < 2:
+    words = [place for place in body.words(row) if row[place] != "-"]
+    if not words:
+        return len(other) > 1 or len(body.kinds) < body.width
+    is_own = not any(row[p] == each[p] for each in body.typical if each != row for p in words)
+    return is_own and len(other) == len(body.kinds) and len({row[p] for p in other}) > 1
+
+
+def lacks_row_names(body: Body, heading: Heading) -> bool:
+    """R's `write.table` starts each row with a name of its own, and gives that column none."""
+    below = [row for row in body.rows[heading.end :] if any(row)]
+    if len(heading.names) < 2 or len(below) < 2 or not all(heading.names):
         return False
-    return (bool(others) and not any(others)) or sum(not _is_missing(unit) for unit in units) > 1
+    if any(len(row) != len(heading.names) + 1 for row in below) or not any(r[-1] for r in below):
+        return False
+    labels = {row[0] for row in below if row[0].isdecimal() or kind_of(row[0]) == "word"}
+    return len(labels) == len(below) and bool(body.kinds)  # Above words, it may be a title.

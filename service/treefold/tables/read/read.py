@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import chardet
 import pyarrow as pa
-from bs4 import UnicodeDammit
 
 from treefold.errors import InvalidInput, suggest
 from treefold.schemas.common import Notice
@@ -25,9 +25,15 @@ from treefold.tables.types.number_columns import TypingHints
 from treefold.tables.types.spellings import MISSING_MARKS
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_NO_TABLE = re.compile(r"\s*(?:%PDF-|<!doctype|<html|<\?xml)", re.IGNORECASE)
+_NO_TABLE = re.compile(r"\s*(?:<!doctype|<html|<\?xml)", re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
 _WARNINGS_PER_CODE = 10
+# With Windows-1250 among them, `£` would be read as `Ł`.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32") + (
+    ("cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030")
+)
+_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\x00-@]{0,20}")
+_FORMATS = "CSV, xlsx, ods, Parquet, JSON or ARFF"
 
 
 class ReadResult(NamedTuple):
@@ -55,11 +61,7 @@ def read_table(
         )
     typed = _type_columns(cells, options)
     columns = [each.column for each in typed]
-    spellings = {
-        each.column.name: each.spelling.dictionary_decode()
-        for each in typed
-        if each.spelling is not None
-    }
+    spellings = {each.column.name: each.spelling for each in typed if each.spelling is not None}
     parsing = cells.parsing | {
         "skipped_rows": len(cells.skipped.before) if cells.skipped else 0,
         "column_names": cells.names,
@@ -92,11 +94,20 @@ def read_cells(
         cells = read_parquet(data, reader)
     elif data.startswith((ZIP, _OLD_EXCEL)):
         cells = read_workbook(data, reader)
+    elif data.startswith(b"%PDF-"):
+        raise InvalidInput("unknown_format", f"The file is a PDF. Save its table as {_FORMATS}.")
     else:
         text, encoding = _decode(data, reader.options.encoding)
         del data
         cells = _read_text(text, reader)
         cells.parsing["encoding"] = encoding
+        is_guess = not reader.options.encoding and not encoding.startswith("utf")
+        if is_guess and (word := _FOREIGN_WORD.search(text)):
+            cells.warn(
+                "encoding_guessed",
+                f"The file is not UTF-8, and is read as {encoding}, which gives {word[0]!r}. "
+                "If that is garbled, set `encoding`, or mend the bytes that are not UTF-8.",
+            )
     if not cells.names:
         raise InvalidInput("empty_file", "The file holds no rows.")
     cells.parsing["compression"] = compression
@@ -104,34 +115,31 @@ def read_cells(
     return cells
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
-    if not data:
-        return "", None
-    if encoding is None:
-        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-        if not decoded.unicode_markup:
-            return "", None
-        found = decoded.original_encoding or ""
-        if decoded.contains_replacement_characters or not found.startswith(("utf", "cp1252")):
-            raise InvalidInput(
-                "bad_encoding",
-                "The file is not CSV, xlsx, Parquet, JSON or ARFF in UTF-8, UTF-16 or Windows-1252. "
-                "If it is text, name its `encoding`, such as `cp1251` or `shift_jis`.",
-            )
-        return decoded.unicode_markup, found
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    encoding = encoding or (
+        chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            include_encodings=_ENCODINGS,
+            compat_names=False,
+            prefer_superset=False,
+        )["encoding"]
+        or "utf-8"
+    ).replace("ascii", "utf-8")
     try:
         return data.decode(encoding).removeprefix("\ufeff"), encoding
     except UnicodeError as error:
-        raise InvalidInput("bad_encoding", f"The file is not {encoding} text: {error}.") from None
+        raise InvalidInput(
+            "bad_encoding",
+            f"The file is not {_FORMATS} in {encoding}: {error}. If it is text, name its `encoding`.",
+        ) from None
 
 
 def _read_text(text: str, reader: ReadContext) -> Cells:
     head = text[:4096]
     if _NO_TABLE.match(head) or len(_CONTROLS.findall(head)) > max(len(head) // 16, 1):
         raise InvalidInput(
-            "unknown_format",
-            "The file is not CSV, xlsx, Parquet, JSON or ARFF. If it is text in UTF-16 without "
-            "a byte-order mark, set `encoding=utf-16-le`.",
+            "unknown_format", f"The file is not {_FORMATS}. If it is text, name its `encoding`."
         )
     if reader.options.separator is None and is_json(text):
         return read_json(text, reader)
@@ -150,11 +158,17 @@ def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:
         options, cells.place_of, is_continental=cells.parsing.get("separator") == ";"
     )
     typed = [type_one(place, rules) for place in range(len(cells.names))]
-    shown = {(key, value) for each in typed for key, value in each.proves.items()}
+    shown = Counter(proof for each in typed for proof in each.proves.items())
     keys = [key for key, _ in shown]
-    rules = rules._replace(elsewhere={key: value for key, value in shown if keys.count(key) == 1})
+    elsewhere = {key: value for key, value in shown if keys.count(key) == 1}
+    # Decimal commas that the file's other columns contradict may be lists, such as `1,2`.
+    n_points, n_commas = shown["decimal", "."], shown["decimal", ","]
+    rules = rules._replace(elsewhere=elsewhere, has_rival_points=n_points >= n_commas > 0)
     return [
-        type_one(place, rules) if each.column.conventions.get("guessed") and shown else each
+        type_one(place, rules)
+        if (each.column.conventions.get("guessed") and shown)
+        or (rules.has_rival_points and each.proves.get("decimal") == ",")
+        else each
         for place, each in enumerate(typed)
     ]
 

@@ -1,8 +1,8 @@
-"""From the rows under a heading to a table: without blank rows and columns, notes and totals."""
+"""From the rows under a header to a table: without blank rows and columns, notes and totals."""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,62 +10,96 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treefold.errors import InvalidInput
+from treefold.tables.read.body import Body, Row, fill, is_label, is_value, kind_of, sample_size
 from treefold.tables.read.cells import Cells, ReadContext, Skipped, as_text, coded, from_values
-from treefold.tables.read.header import Heading, Row, find_heading, is_note, is_value, sample_size
+from treefold.tables.read.header import Heading, find_heading, is_underline
 from treefold.tables.types.numbers import evident_decimal, parse_number
 from treefold.tables.types.spellings import trim
 
+MOST_NOTES = 50
+
+_NOTE = re.compile(r"[*†‡©¹²³]|\(?\w\) |[^:]{2,30}:(?: |$)")
 _TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|somme|suma|all)\W*",
     re.IGNORECASE,
 )
-_MOST_NOTES = 10
 _MOST_SUMS = 20
 
 
-class RawColumns(NamedTuple):
-    """`arrays` hold the rows from `heading.body` on, as coded text."""
+class Grid(NamedTuple):
+    """`arrays` hold the rows from `heading.end` on, as coded text. The rest number those rows."""
 
-    sample: Sequence[Row]
+    body: Body
     heading: Heading
     arrays: list[pa.DictionaryArray]
     place_of: Callable[[int], str]
     lines_above: int
+    ragged: Mapping[int, int] = {}  # Lines of another width than the header, with their own.
+    comments: Sequence[int] = ()
+    after_gaps: Sequence[int] = ()  # Of the last rows, those under an empty line.
+
+    def row(self, number: int) -> list[str]:
+        return [trim(array[number].as_py()) for array in self.arrays]
+
+    def bad_line(self, row: int) -> InvalidInput:
+        return InvalidInput(
+            "bad_line",
+            f"{self.place_of(row).capitalize()} has {self.ragged[row]} cells, and line "
+            f"{self.lines_above + 1} has {len(self.arrays)}. Mend the line, or set `separator`, "
+            "`skip_rows` or `skip_footer`. In an upload, `skip_bad_lines=true` leaves such lines out.",
+        )
 
 
-def shape_table(grid: RawColumns, reader: ReadContext) -> tuple[Cells, np.ndarray, list[int]]:
+def shape_table(grid: Grid, reader: ReadContext) -> tuple[Cells, np.ndarray, list[int]]:
     """The table, and which of the grid's rows and columns it has."""
     heading, arrays = grid.heading, grid.arrays
-    names = [*grid.sample[heading.top]] if heading.has_header else []
-    names += [""] * (len(arrays) - len(names))
-    cells = Cells([], [], parsing={"header": heading.has_header, "skip_rows": grid.lines_above})
+    names = heading.names or [""] * len(arrays)
+    cells = Cells([], [], parsing={"header": bool(heading.names), "skip_rows": grid.lines_above})
     _report_heading(cells, grid)
-    is_blank = _rows_equal_to([""] * len(arrays), arrays)
-    is_tidied = len(arrays) > 1 and not reader.expected
-    dropped = is_blank.copy() if is_tidied else np.zeros_like(is_blank)
-    if heading.has_header and is_tidied:
-        repeats = np.flatnonzero(_rows_equal_to(names, arrays) & ~is_blank)
-        if len(repeats):
-            dropped[repeats] = True
-            place = grid.place_of(repeats[0])
-            cells.warn("rows_skipped", f"Skipped the header where it repeats, first in {place}.")
-    rows = np.flatnonzero(~dropped)
+    is_kept = np.ones(len(arrays[0]), bool)
+    is_blank = _rows_equal_to([""] * len(arrays), arrays) if len(arrays) > 1 else ~is_kept
     n_footer = reader.options.skip_footer
-    if n_footer is None:
-        n_footer = _count_footer(cells, grid, rows, is_blank) if is_tidied else 0
-    rows = rows[: max(len(rows) - n_footer, 0)]
-    n_blank = int(is_blank[: rows[-1]].sum()) if len(rows) and len(arrays) > 1 else 0
-    cells.parsing |= {"skip_footer": n_footer, "blank_rows": n_blank}
-    end = rows[-1] if reader.options.skip_footer and len(rows) else len(is_blank)
-    skipped, whole = np.setdiff1d(np.arange(end), rows, assume_unique=True), arrays
-    if len(rows) < len(is_blank):
-        arrays = [_taken(array, rows) for array in arrays]
-    places = _filled_columns(names, arrays, heading.has_header, reader)
-    cells.names, cells.arrays = [names[p] for p in places], [arrays[p] for p in places]
-    if len(skipped):
-        texts = [whole[place].take(skipped).dictionary_decode() for place in places]
-        cells.skipped = Skipped(np.searchsorted(rows, skipped), texts)
+    end = int(np.append(0, np.flatnonzero(~is_blank))[-n_footer:][0]) if n_footer else len(is_kept)
+    is_kept[end:] = False
+
+    def skip(rows: Sequence[int] | np.ndarray, what: str) -> None:
+        if found := [int(row) for row in rows if is_kept[row]]:
+            is_kept[found] = False
+            more = f" and {len(found) - 1:,} more" * (len(found) > 1)
+            cells.warn("rows_skipped", f"Skipped {grid.place_of(found[0])}{more} as {what}.")
+
+    skip(grid.comments, "a comment")
+    if len(arrays) > 1 and not reader.expected:
+        is_kept &= ~is_blank
+        skip(range(heading.n_remarks), "units or descriptions, which `header=true` would keep")
+        for row in filter(any, grid.body.rows[heading.top : heading.end + heading.n_remarks]):
+            skip(np.flatnonzero(_rows_equal_to(row, arrays)), "the header again")
+    if n_footer is None and len(arrays) > 1:
+        rows = np.flatnonzero(is_kept)
+        n_footer = _count_notes(grid, rows, is_blank, only_ragged=bool(reader.expected))
+        skip(
+            rows[len(rows) - n_footer :], "notes under the table, which `skip_footer=0` would keep"
+        )
+        if not reader.expected and _has_totals(cells, grid, np.flatnonzero(is_kept), n_footer):
+            n_footer += 1
+            is_kept[rows[-n_footer]] = False
+    broken = [row for row in grid.ragged if is_kept[row]]
+    if broken and not reader.options.skip_bad_lines:
+        raise grid.bad_line(broken[0])
+    skip(broken, "having too few or too many cells")
+    rows = np.flatnonzero(is_kept)
+    n_blank = int(is_blank[: rows[-1]].sum()) if len(rows) else 0
+    cells.parsing |= {"skip_footer": n_footer or 0, "blank_rows": n_blank}
+    kept = [_taken(array, rows) for array in arrays] if len(rows) < len(is_kept) else arrays
+    places = _filled_columns(names, kept, bool(heading.names), reader)
+    cells.names, cells.arrays = [names[p] for p in places], [kept[p] for p in places]
     cells.place_of = lambda row: grid.place_of(int(rows[row]))
+    # A comment, or a note without the table's cells, is no row at all.
+    no_rows = [*grid.comments, *grid.ragged.keys() - set(broken)]
+    if len(skipped := np.setdiff1d(np.flatnonzero(~is_kept[:end]), no_rows)):
+        readable = pa.array(skipped, mask=np.isin(skipped, broken))
+        texts = [arrays[place].take(readable).dictionary_decode() for place in places]
+        cells.skipped = Skipped(np.searchsorted(rows, skipped), texts)
     return cells, rows, places
 
 
@@ -79,19 +113,15 @@ def table_of_values(
     if start >= len(values):
         raise InvalidInput("empty_file", "The file holds no rows.")
     sample = [[*map(_text, row)] for row in values[start : start + sample_size(len(values[start]))]]
-    heading = find_heading(sample, reader)
-    body = values[start + heading.body :]
+    judged = Body(sample)
+    heading = find_heading(judged, reader)
+    body, first = values[start + heading.end :], first_row + start
     arrays = [
         coded(pa.array([as_text(row[place]) for row in body], pa.string()))
         for place in range(len(sample[0]))
     ]
-    first = first_row + start
-    grid = RawColumns(
-        sample,
-        heading,
-        arrays,
-        lambda row: f"row {first + heading.body + row}",
-        first + heading.top - 1,
+    grid = Grid(
+        judged, heading, arrays, lambda n: f"row {first + heading.end + n}", first + heading.top - 1
     )
     cells, rows, places = shape_table(grid, reader)
     kept = [body[row] for row in rows.tolist()]
@@ -103,24 +133,27 @@ def _text(value: object) -> str:
     return trim(as_text(value))
 
 
-def _report_heading(cells: Cells, grid: RawColumns) -> None:
-    top, has_header, body, is_guess = grid.heading
-    if above := [row for row in grid.sample[:top] if any(row)]:
+def _report_heading(cells: Cells, grid: Grid) -> None:
+    top, end, names, _, is_guess = grid.heading
+    if above := [row for row in grid.body.rows[:top] if any(row)]:
         cells.warn(
             "rows_skipped",
             f"Skipped {grid.lines_above} lines above the table, starting with {_shown(above[0])}. "
             "`skip_rows` sets how many.",
         )
-    if body > top + has_header:
+    if end - top > 1 and is_underline(grid.body.rows[end - 1]):
+        cells.warn("rows_skipped", "Skipped the line of dashes under the header.")
+    elif end - top > 1:
+        cells.parsing["header_rows"] = end - top
         cells.warn(
-            "rows_skipped",
-            f"Skipped {_shown(grid.sample[top + 1])} under the header as units or an underline. "
-            "`header=true` keeps it.",
+            "header_rows",
+            f"Took {end - top} rows as the header, which gives the names {_shown(names)}. "
+            "`header_rows` sets how many.",
         )
-    if is_guess and has_header:
+    if is_guess:
         cells.warn(
             "header_guessed",
-            f"Nothing shows whether the first row, {_shown(grid.sample[top])}, holds names or data. "
+            f"Nothing shows whether the first row, {_shown(names)}, holds names or data. "
             "It is taken as names; `header=false` keeps it as data.",
         )
 
@@ -131,7 +164,7 @@ def _shown(row: Row) -> str:
 
 def _rows_equal_to(row: Row, arrays: list[pa.DictionaryArray]) -> np.ndarray:
     equal = np.ones(len(arrays[0]), bool)
-    for cell, array in zip(row, arrays, strict=True):
+    for cell, array in zip(row, arrays, strict=False):
         is_same = pc.equal(pc.utf8_trim_whitespace(array.dictionary), cell)
         equal &= is_same.to_numpy(zero_copy_only=False)[array.indices.to_numpy()]
         if not equal.any():
@@ -161,41 +194,57 @@ def _filled_columns(
     return places if has_header or not places else list(range(places[-1] + 1))
 
 
-def _count_footer(cells: Cells, grid: RawColumns, rows: np.ndarray, is_blank: np.ndarray) -> int:
-    """Notes that a blank row sets apart, and a row of totals above them."""
-
-    def row_at(back: int) -> list[str]:
-        return [trim(array[int(rows[-back])].as_py()) for array in grid.arrays]
-
-    n_notes = 0
-    for back in range(1, min(len(rows), _MOST_NOTES + 1)):
-        if not is_note(row_at(back)):
+def _count_notes(grid: Grid, rows: np.ndarray, is_blank: np.ndarray, only_ragged: bool) -> int:
+    """The last rows, from the first that reads as a note, where none of them is a full row."""
+    body, n_notes = grid.body, 0
+    for back, number in enumerate(rows[:0:-1][:MOST_NOTES].tolist(), 1):
+        row, is_ragged = grid.row(number), number in grid.ragged
+        has_values = bool(body.compare(row)[0]) and not is_label(row)
+        is_sparse = fill(row) < body.usual_fill and (fill(row) <= 2 or not has_values)
+        if not is_ragged and (only_ragged or not (is_sparse or is_label(row))):
             break
-        if is_blank[rows[-back] - 1]:
+        is_apart = is_blank[number - 1] or number in grid.after_gaps
+        if any(row) and not has_values and _reads_as_note(body, row, is_apart):
             n_notes = back
-    if n_notes:
+    return n_notes
+
+
+def _reads_as_note(body: Body, row: Row, is_apart: bool) -> bool:
+    """Whether its first cell is unlike what the column holds."""
+    place, cell = next((place, cell) for place, cell in enumerate(row) if cell)
+    above = [each[place] for each in body.typical if place < len(each) and each != row]
+    if cell in above or (kind_of(cell) != "word" and not (is_apart and is_value(cell))):
+        return False
+    if (
+        is_apart
+        or _TOTAL.fullmatch(cell)
+        or (_NOTE.match(cell) and not any(map(_NOTE.match, above)))
+    ):
+        return True
+    if place in body.kinds:
+        return fill(row) == 1 and (" " in cell or body.width > 2)
+    return cell.count(" ") > max((each.count(" ") for each in above), default=0) + 1
+
+
+def _has_totals(cells: Cells, grid: Grid, rows: np.ndarray, n_notes: int) -> bool:
+    if len(rows) < 3 or int(rows[-1]) in grid.ragged:
+        return False
+    last = grid.row(int(rows[-1]))
+    is_totals = _is_totals(last, grid.arrays, rows[:-1])
+    if is_totals is False:
+        return False
+    subject = f"The last row, {_shown(last)} ({grid.place_of(int(rows[-1]))}),"
+    if is_totals:
         cells.warn(
-            "rows_skipped",
-            f"Skipped the notes under the table, from {_shown(row_at(n_notes))} on. "
-            "`skip_footer=0` keeps them.",
+            "totals_row", f"{subject} holds totals and is left out. `skip_footer=0` keeps it."
         )
-    if len(rows) - n_notes < 3:
-        return n_notes
-    last = row_at(n_notes + 1)
-    is_totals = _is_totals(last, grid.arrays, rows[: -n_notes - 1])
-    if is_totals is not False:
-        subject = f"The last row, {_shown(last)} ({grid.place_of(int(rows[-n_notes - 1]))}),"
-        if is_totals:
-            cells.warn(
-                "totals_row", f"{subject} holds totals and is left out. `skip_footer=0` keeps it."
-            )
-        else:
-            cells.warn(
-                "possible_totals_row",
-                f"{subject} reads like totals but does not add up, so it is kept. "
-                f"`skip_footer={n_notes + 1}` drops it.",
-            )
-    return n_notes + bool(is_totals)
+    else:
+        cells.warn(
+            "possible_totals_row",
+            f"{subject} reads like totals but does not add up, so it is kept. "
+            f"`skip_footer={n_notes + 1}` drops it.",
+        )
+    return bool(is_totals)
 
 
 def _is_totals(last: Row, arrays: list[pa.DictionaryArray], above: np.ndarray) -> bool | None:

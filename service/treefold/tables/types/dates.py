@@ -28,9 +28,16 @@ _MONTHS = {
     for length in (3, len(name))
 } | {"sept": 9}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?", re.ASCII)
+# Hours east of UTC. Names that several zones share, such as IST, are left out; CST is America's.
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
+_ZONES |= {"EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
+_ZONES |= {"NZST": 12, "NZDT": 13, "HST": -10, "AKST": -9, "AKDT": -8, "PST": -8, "PDT": -7}
+_ZONES |= {"MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
 _TIME = (
-    r"(?:(?:T|,? +|,? at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<part>[.,]\d+)?)?"
-    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>[0-5]\d)?)?)?"
+    r"(?:(?:[T:_]|,? +|,? at )(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?P<part>[.,]\d+)?)? ?(?P<half>[AP]M)?"
+    rf" ?(?P<zone>{'|'.join(_ZONES)})?"
+    r"(?: ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?(?: \([a-z ]+\))?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
@@ -43,30 +50,69 @@ _EITHER_ORDER, *_ONE_ORDER = (
         r"(?P<year>\d{4})(?P<mark>[/.-])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
         rf"{_WEEKDAY}{_DAY}\.?[ /-]?{_NAMED_MONTH},?[ /-]?{_YEAR}",
         rf"{_WEEKDAY}{_NAMED_MONTH}[ /-]{_DAY},?[ /-]{_YEAR}",
-        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
-        rf"{_NAMED_MONTH}[ -](?P<year>\d{{4}})",
+        rf"(?P<year>\d{{4}})[ /-]{_NAMED_MONTH}(?:[ /-]{_DAY})?",
+        r"(?P<year>(?:19|20)\d\d)[-M](?P<month>\d\d)",
+        r"(?P<month>\d\d)/(?P<year>(?:19|20)\d\d)",
+        rf"{_NAMED_MONTH}(?:[ -]?(?=\d{{4}})|-| '){_YEAR}",
     )
 )
+# As C's `ctime` and the `date` command write it, with the year last.
+_YEAR_LAST = re.compile(r"(\w{3} \w{3}) +(\d\d?) (\d\d:.*) (\d{4})")
+_YEARS_AHEAD = 10  # That a two-digit year may lie in the future, unless its column shows otherwise.
 
 
-def parse_date(text: str, day_first: bool | None = None) -> datetime | None:
-    """Without `day_first`, a date that could be read either way gives None."""
+def parse_date(
+    text: str, day_first: bool | None = None, last_year: int | None = None
+) -> datetime | None:
+    """Without `day_first`, a date that could be read either way gives None.
+
+    A year of two digits falls in the century that ends with `last_year`.
+    """
     try:
         if _ISO.fullmatch(text):
             return in_utc(datetime.fromisoformat(text))
-        text = text.replace("\u202f", " ").replace("\u00a0", " ")
-        if found := _EITHER_ORDER.fullmatch(text):
-            first, second = int(found["a"]), int(found["b"])
-            if day_first is None and (day_first := _evident_order(found)) is None:
-                return _moment(found, first, second) if first == second else None
-            return _moment(found, second, first) if day_first else _moment(found, first, second)
-        for form in _ONE_ORDER:
-            if found := form.fullmatch(text):
-                month = _MONTHS.get(found["month"].lower()) or int(found["month"])
-                return _moment(found, month, int(found.groupdict().get("day", 1)))
+        if (found := _match(text)) is None:
+            return None
+        if found.re is not _EITHER_ORDER:
+            month = _MONTHS.get(found["month"].lower()) or int(found["month"])
+            return _moment(found, month, int(found.groupdict().get("day") or 1), last_year)
+        first, second = int(found["a"]), int(found["b"])
+        if day_first is None and (day_first := _evident_order(found)) is None and first != second:
+            return None
+        return _moment(found, *((second, first) if day_first else (first, second)), last_year)
     except (ValueError, OverflowError):
-        pass
+        return None
+
+
+def _match(text: str) -> re.Match[str] | None:
+    text = text.replace("\u202f", " ").replace("\u00a0", " ")
+    if found := _YEAR_LAST.fullmatch(text):
+        text = found.expand(r"\1 \2 \4 \3")
+    for form in (_EITHER_ORDER, *_ONE_ORDER):
+        if found := form.fullmatch(text):
+            return found
     return None
+
+
+def usual_last_year() -> int:
+    return datetime.now(UTC).year + _YEARS_AHEAD
+
+
+def choose_last_year(texts: Iterable[str]) -> int | None:
+    """The century, ending near today, in which the two-digit years lie closest together."""
+    matches = (_match(text) for text in texts if not _ISO.fullmatch(text))
+    years = {int(found["year"]) for found in matches if found and len(found["year"]) == 2}
+    if not years:
+        return None
+    usual = usual_last_year()
+
+    def badness(last: int) -> tuple[int, int]:
+        ages = [(last - year) % 100 for year in years]
+        span = max(ages) - min(ages)
+        # Dates that span a lifetime are births, and none of those lies ahead.
+        return span, last if span > 75 else abs(last - usual)
+
+    return min(range(usual - _YEARS_AHEAD, usual + 2 * _YEARS_AHEAD), key=badness)
 
 
 def _evident_order(found: re.Match[str]) -> bool | None:
@@ -76,16 +122,19 @@ def _evident_order(found: re.Match[str]) -> bool | None:
     return True if int(found["a"]) > 12 or found["mark"] == "." else None
 
 
-def _moment(found: re.Match[str], month: int, day: int) -> datetime:
+def _moment(found: re.Match[str], month: int, day: int, last_year: int | None) -> datetime:
     year, hour = int(found["year"]), int(found["hour"] or 0)
     if len(found["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # As POSIX has it.
+        last_year = last_year or usual_last_year()
+        year = last_year - (last_year - year) % 100
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"].upper() == "PM")
     minute, second = int(found["minute"] or 0), int(found["second"] or 0)
     fraction = int((found["part"] or ".")[1:7].ljust(6, "0"))
     moment = datetime(year, month, day, hour, minute, second, fraction, UTC)
     offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
+    if found["zone"] and not found["sign"]:
+        offset = timedelta(hours=_ZONES[found["zone"].upper()])
     return moment + offset if found["sign"] == "-" else moment - offset
 
 

@@ -12,23 +12,25 @@ from treefold.schemas.common import Notice
 from treefold.schemas.datasets import Column, ColumnType
 from treefold.tables.read.cells import Declared, as_text, coded
 from treefold.tables.table import as_floats
-from treefold.tables.types import category_columns, number_columns
+from treefold.tables.types import category_columns, lookalikes, number_columns
 from treefold.tables.types.dates import DAY
 from treefold.tables.types.number_columns import Parsed, TypingHints
 from treefold.tables.types.numbers import parse_plain
 from treefold.tables.types.spellings import (
     FAILED_RESULTS,
     MISSING_MARKS,
-    NOT_A_QUANTITY,
+    NO_RESULT,
     SHORT_TRUTHS,
     TRUTHS,
     fold,
+    is_no_quantity,
     trim,
 )
 
 _BULK_FROM = 200  # Distinct texts. Below this, Arrow's calls cost more than they save.
-_MOSTLY = 0.75
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+# Numbers as programs write them, which a float holds exactly, and empty cells; one on each line.
+_PLAIN_LINES = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?)?\n)*+")
+_UNLIKE_THOUSANDS = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0\.|[0-9]{4}\.")
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:[dD]ate|DATE|[dD]atum)|[a-z]Date")
 _SPREADSHEET_DAYS = (20_000, 60_000)  # From 1954 to 2064.
 _NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
@@ -92,14 +94,15 @@ class _Column:
             known = pc.if_else(pc.is_in(trimmed, pa.array(self.marks)), None, trimmed)
             parsed = number_columns.parse_in_bulk(known, self.hints)
             if parsed and (may_be_number or _type_of(parsed.values) != "number"):
-                return self._finish(_type_of(parsed.values), parsed, is_respelt=False)
+                typed = self._finish(_type_of(parsed.values), parsed, is_respelt=False)
+                if not _may_have_merged(known, typed):
+                    return typed
+                self.warnings.clear()
         self.spelt: list[str] = distinct.to_pylist()
-        if (
-            may_be_number
-            and not self.hints.options.missing
-            and all(map(_INTEGER.fullmatch, self.spelt))
-        ):
-            return self._finish("number", Parsed(distinct.cast(pa.int64())), is_respelt=False)
+        if may_be_number and (plain := self._as_plain()):
+            return plain
+        if NO_RESULT in self.spelt:
+            self.marks |= {NO_RESULT}
         texts = [None if text in self.marks else text for text in map(trim, self.spelt)]
         if self.numeric_marks:
             texts = [None if t and parse_plain(t) in self.numeric_marks else t for t in texts]
@@ -110,7 +113,35 @@ class _Column:
             insisted = forced or ("number" if declared == "number" else None)
             if typed := self._as_quantities(texts, insisted, may_be_number):
                 return typed
+            if not self.warnings:
+                self._report_lookalikes(texts)
         return self._as_labels(texts, forced, declared)
+
+    def _as_plain(self) -> Typed | None:
+        """The usual column of numbers, at little cost, since a table may have thousands of them."""
+        options, lines = self.hints.options, "\n".join(self.spelt) + "\n"
+        if options.missing or options.decimal == "," or not _PLAIN_LINES.fullmatch(lines):
+            return None
+        has_points, n_known = "." in lines, len(self.spelt) - ("" in self.spelt)
+        if not n_known or lines.count("\n") > len(self.spelt) or _DATE_NAME.search(self.name):
+            return None
+        values = [float(text) if text else None for text in self.spelt]
+        is_padded = has_points and "0\n" in lines
+        if len(set(values)) < len(values) or (has_points and not _UNLIKE_THOUSANDS.search(lines)):
+            return None
+        is_uneven = is_padded and len({len(t) - t.find(".") for t in self.spelt if "." in t}) > 1
+        if is_uneven and lookalikes.has_telling_zeros(self.spelt):
+            return None
+        is_whole = not has_points or all(value.is_integer() for value in values if value)
+        distinct = pa.array(values, pa.float64())
+        taken = (distinct.cast(pa.int64()) if is_whole else distinct).take(self.array.indices)
+        column = Column(
+            name=self.name, type="number", n_missing=taken.null_count, n_distinct=n_known
+        )
+        if options.missing is not None:
+            column.conventions["missing"] = [""]
+        proves = {"decimal": "."} if has_points else {}
+        return Typed(taken, column, self.array if is_padded else None, proves, [])
 
     def _as_truths(self, texts: list[str | None], is_forced: bool) -> Typed | None:
         truths = SHORT_TRUTHS if is_forced else TRUTHS
@@ -125,24 +156,25 @@ class _Column:
     def _as_quantities(
         self, texts: list[str | None], forced: ColumnType | None, may_be_number: bool
     ) -> Typed | None:
-        words = (
-            FAILED_RESULTS | NOT_A_QUANTITY
-            if self.hints.options.missing is None
-            else FAILED_RESULTS
-        )
-        missing = {text for text in texts if text and text.lower() in words}
+        is_missing = is_no_quantity if self.hints.options.missing is None else _has_failed
+        missing = {text for text in texts if text and is_missing(text)}
         texts = [None if text in missing else text for text in texts]
-        kind: ColumnType = "number"
-        parsed = None
-        if forced == "number" or (
-            not forced and may_be_number and number_columns.may_be_numbers(texts)
-        ):
-            parsed = number_columns.parse_numbers(texts, self.hints, forced is not None)
-        if forced == "datetime" or (not forced and number_columns.may_be_dates(texts)):
-            as_dates = number_columns.parse_dates(texts, self.hints, forced is not None)
-            if parsed is None or as_dates.values.null_count < parsed.values.null_count:
-                kind, parsed = "datetime", as_dates
-        if parsed is None or not self._accept(kind, parsed, texts, forced is not None):
+        n_known = len(texts) - texts.count(None)
+        if not forced and sum(not mark[0].isalnum() for mark in missing) > max(n_known, 1):
+            return None  # Such as ratings: `*`, `**`, `***` and `0`.
+        kind, parsed = self._read_best(texts, forced, may_be_number)
+        if parsed is None:
+            return None
+        values = parsed.values.to_pylist()
+        if kind == "number":
+            self._keep_apart(parsed, texts, values, forced is not None)
+        if parsed.objection:
+            self._warn(
+                "mixed_types",
+                f"{parsed.objection}, so the column stays a category. "
+                f"`types={self.name}:{kind}` reads it as {_NOUNS[kind]}s.",
+            )
+        if parsed.objection or not self._accept(kind, parsed, texts, forced is not None):
             return None
         if failed := sorted(marker for marker in missing if marker.lower() in FAILED_RESULTS):
             self._warn(
@@ -151,11 +183,60 @@ class _Column:
         if parsed.doubt:
             self._warn(f"ambiguous_{_NOUNS[kind]}", parsed.doubt)
         self.marks |= missing
-        is_respelt = "guessed" in parsed.conventions or any(
-            text != as_text(value)
-            for text, value in zip(self.spelt, parsed.values.to_pylist(), strict=True)
+        is_respelt = bool({"guessed", "n_spellings"} & parsed.conventions.keys()) or any(
+            text != as_text(value) for text, value in zip(self.spelt, values, strict=True)
         )
         return self._finish(kind, parsed, is_respelt)
+
+    def _read_best(
+        self, texts: list[str | None], forced: ColumnType | None, may_be_number: bool
+    ) -> tuple[ColumnType, Parsed | None]:
+        """As numbers, durations or dates, whichever leaves the fewest texts unread."""
+        readings: list[tuple[ColumnType, Parsed]] = []
+        if forced == "number" or (may_be_number and number_columns.may_be_numbers(texts)):
+            parsed = number_columns.parse_numbers(texts, self.hints, forced is not None)
+            if parsed and parsed.values.null_count == texts.count(None):
+                return "number", parsed
+            readings += [("number", parsed)] if parsed else []
+        if forced != "datetime" and number_columns.may_be_durations(texts):
+            readings.append(("number", number_columns.parse_durations(texts)))
+        if forced == "datetime" or (
+            not forced
+            and not number_columns.are_spans_of_years(texts)
+            and number_columns.may_be_dates(texts)
+        ):
+            as_dates = number_columns.parse_dates(texts, self.hints, forced is not None)
+            readings.append(("datetime", as_dates))
+        if not readings:
+            return "text", None
+        return min(readings, key=lambda reading: reading[1].values.null_count)
+
+    def _keep_apart(
+        self, parsed: Parsed, texts: list[str | None], values: list[Any], is_forced: bool
+    ) -> None:
+        """Object to numbers that merge labels, and note where labels need the file's text."""
+        n_spellings = len(set(filter(None, texts)))
+        is_merging = len(set(values) - {None}) < n_spellings
+        pairs = lookalikes.merged_pairs(texts, values) if is_merging else []
+        if pairs and not is_forced:
+            reason = f"As numbers, {texts[pairs[0][0]]!r} and {texts[pairs[0][1]]!r} are one value"
+            if any(lookalikes.are_labels(texts, pair, self.counts.tolist()) for pair in pairs[:30]):
+                parsed.objection = reason
+            elif parsed.values.null_count == texts.count(None):
+                self._warn(
+                    "values_merged", f"{reason}. `types={self.name}:category` keeps them apart."
+                )
+        is_converted = {"clock", "percent"} & parsed.conventions.keys()
+        if is_converted or (not is_forced and (pairs or lookalikes.has_telling_zeros(texts))):
+            parsed.conventions["n_spellings"] = n_spellings
+
+    def _report_lookalikes(self, texts: list[str | None]) -> None:
+        if found := lookalikes.looks_like(texts, self.counts.tolist()):
+            self._warn(
+                "mixed_types",
+                f"Most cells look like {found[0]}s, but {found[1]!r:.80} cannot be read as one, so "
+                "the column stays text. Write numbers bare, and dates as 2024-01-31.",
+            )
 
     def _accept(
         self, kind: ColumnType, parsed: Parsed, texts: list[str | None], is_forced: bool
@@ -166,11 +247,7 @@ class _Column:
         if not is_unfit.any():
             return True
         n_unfit, n_known = int(self.counts[is_unfit].sum()), int(self.counts[is_known].sum())
-        if (
-            not is_forced
-            and n_unfit > (1 - _MOSTLY) * n_known
-            and not parsed.conventions.get("unit")
-        ):
+        if not is_forced and 2 * n_unfit >= n_known and not parsed.conventions.get("unit"):
             return False
         places = self.array.indices.to_numpy()
         row = int(is_unfit[places].argmax())
@@ -265,6 +342,17 @@ class _Column:
                 f"{known[0]:g} may be a spreadsheet's count of days. "
                 f"`types={self.name}:datetime` reads it as a date.",
             )
+
+
+def _has_failed(text: str) -> bool:
+    return text.lower() in FAILED_RESULTS
+
+
+def _may_have_merged(texts: pa.Array, typed: Typed) -> bool:
+    """Whether a reading in bulk gave one number to texts that differ by more than `.0`."""
+    if typed.column.type != "number" or typed.column.n_distinct == len(texts) - texts.null_count:
+        return False
+    return bool(pc.any(pc.match_substring_regex(texts, r"[.,]\d*[1-9]0+$|\d{16}")).as_py())
 
 
 def _count_distinct(values: pa.Array) -> int:

@@ -1,5 +1,6 @@
-"""Read a column's distinct texts as numbers or as dates, by one convention for all of them."""
+"""Read a column's distinct texts as numbers, durations or dates, by one convention for all of them."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treefold.schemas.datasets import ReadOptions
-from treefold.tables.types import dates, numbers
+from treefold.tables.types import dates, durations, numbers
 
 _ISO_DAY = r"^[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?$"
 _PROBED = 200
+_LIST = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*|0")
+_YEAR_SPAN = re.compile(r"\d\d(\d\d)-(\d\d)")
+_MONTH_AND_NUMBER = re.compile(r"[A-Za-z]+-(\d\d)")
 
 
 class TypingHints(NamedTuple):
@@ -21,6 +25,7 @@ class TypingHints(NamedTuple):
     place_of: Callable[[int], str]
     is_continental: bool = False  # Semicolons go with decimal commas and with the day first.
     elsewhere: Mapping[str, Any] = {}  # What the file's other columns prove.
+    has_rival_points: bool = False  # No fewer columns have decimal points than decimal commas.
 
 
 @dataclass
@@ -31,6 +36,7 @@ class Parsed:
     conventions: dict[str, Any] = field(default_factory=dict)
     proves: dict[str, Any] = field(default_factory=dict)
     doubt: str | None = None  # How an ambiguous column was read, and what settles it.
+    objection: str | None = None  # Why the column cannot have this type after all.
 
 
 def parse_numbers(
@@ -40,12 +46,14 @@ def parse_numbers(
     known = list(filter(None, texts))
     parsed = Parsed(pa.nulls(0))
     decimal = hints.options.decimal or numbers.evident_decimal(known)
-    if decimal:
+    if decimal == "," and hints.has_rival_points and not hints.options.decimal:
+        _weigh_commas(parsed, known, hints, is_forced)
+    elif decimal:
         parsed.proves["decimal"] = decimal
     elif example := next(
         (t for t in known if ("," in t or "." in t) and numbers.parse_number(t)), None
     ):
-        decimal = _settle_decimal(parsed, example, hints)
+        decimal = _settle_decimal(parsed, example, known, hints)
     quantities = [numbers.parse_number(text, decimal or ".") if text else None for text in texts]
     if decimal and not hints.options.decimal and quantities.count(None) > texts.count(None):
         quantities = _with_either_mark(texts) or quantities
@@ -59,6 +67,9 @@ def parse_numbers(
         else None
         for each in quantities
     ]
+    if unit == "%" and hints.options.percent != "points":
+        values = [None if value is None else numbers.as_fraction(value) for value in values]
+        parsed.conventions["percent"] = "fraction"
     is_whole = float not in map(type, values)
     if not is_forced and any(numbers.is_code(t) and (is_whole or len(t) > 18) for t in known):
         return None
@@ -76,6 +87,18 @@ def parse_numbers(
     return parsed
 
 
+def _weigh_commas(parsed: Parsed, texts: list[str], hints: TypingHints, is_forced: bool) -> None:
+    """Beside columns with decimal points, `1,2` is more likely two choices than a fraction."""
+    example = next(text for text in texts if "," in text)
+    reason = f"{example!r} needs a decimal comma, and other columns have decimal points"
+    if not is_forced and all(map(_LIST.fullmatch, texts)):
+        lists = [[*map(int, text.split(","))] for text in texts]
+        if not hints.is_continental or all(each == sorted(set(each)) for each in lists):
+            parsed.objection = reason
+    if not is_forced and not hints.is_continental:
+        parsed.doubt = f"{reason}. It is read as a number; `types` can make it a category."
+
+
 def _with_either_mark(texts: Sequence[str | None]) -> list[numbers.Quantity | None] | None:
     """A column may mix `1.5` and `2,5`, as long as none of its values can be read in two ways."""
     quantities = []
@@ -87,14 +110,18 @@ def _with_either_mark(texts: Sequence[str | None]) -> list[numbers.Quantity | No
     return quantities
 
 
-def _settle_decimal(parsed: Parsed, example: str, hints: TypingHints) -> str:
+def _settle_decimal(parsed: Parsed, example: str, texts: list[str], hints: TypingHints) -> str:
     """For a column in which every mark has three digits after it."""
     has_comma = "," in example
     decimal: str | None = hints.elsewhere.get("decimal")
     if decimal is None:
-        decimal = "," if has_comma and hints.is_continental else "."
+        # Whoever pads 12.5 to `12.500` would not write `980` bare: that point groups thousands.
+        bare = [len(text) for text in texts if text.isdecimal() and int(text[:9])]
+        is_padded = any("." in text and text.endswith("0") for text in texts)
+        has_commas = hints.is_continental if has_comma else bool(bare) and is_padded
+        decimal = "," if has_commas else "."
         parsed.conventions["guessed"] = True
-        is_doubtful = has_comma or hints.is_continental
+        is_doubtful = has_comma or has_commas or hints.is_continental or max(bare, default=0) > 1
     else:
         parsed.conventions["decimal"] = decimal
         is_doubtful = has_comma == (decimal == ".")  # A thousandfold error must never be silent.
@@ -124,13 +151,58 @@ def parse_dates(texts: Sequence[str | None], hints: TypingHints, is_forced: bool
             )
     if day_first is not None:
         parsed.conventions["day_first"] = day_first
-    moments = [dates.parse_date(text, day_first) if text else None for text in texts]
+    known = list(filter(None, texts))
+    if last_year := dates.choose_last_year(known):
+        parsed.conventions["last_year"] = last_year
+    moments = [dates.parse_date(text, day_first, last_year) if text else None for text in texts]
+    if not is_forced:
+        parsed.objection = _against_dates(known, ordered, hints)
     for place, text in enumerate(texts if is_forced else ()):
         if text and not moments[place] and (number := numbers.parse_plain(text)) is not None:
             moments[place] = dates.date_from_number(number)
             parsed.conventions["from_numbers"] = True
     parsed.values = pa.array(moments, dates.TIMESTAMP)
     return parsed
+
+
+def _against_dates(texts: list[str], ordered: list[str], hints: TypingHints) -> str | None:
+    examples = {dates.evident_day_first([text]): text for text in ordered}
+    if True in examples and False in examples and hints.options.day_first is None:
+        return (
+            f"The orders of day and month are mixed: {examples[True]!r} has the day first and "
+            f"{examples[False]!r} the month"
+        )
+    ends = {found[1] for found in map(_MONTH_AND_NUMBER.fullmatch, texts) if found}
+    if len(ends) > 6 and max(ends) <= "31" and len(texts) < 3 * len(ends):
+        return f"In {texts[0]!r} the number may be a day as well as a year"
+    return None
+
+
+def are_spans_of_years(texts: Sequence[str | None]) -> bool:
+    """`2010-11` is a season or a financial year where every value names two years in a row."""
+    spans = map(_YEAR_SPAN.fullmatch, filter(None, texts))
+    return all(found and (int(found[1]) + 1) % 100 == int(found[2]) for found in spans)
+
+
+def parse_durations(texts: Sequence[str | None]) -> Parsed:
+    """Seconds. `45:30` is hours and minutes, unless it stands beside the likes of `1:02:03`."""
+    short = [text for text in texts if text and text.count(":") == 1 and text[-1].isdigit()]
+    has_seconds = any(text and text.count(":") == 2 for text in texts) or "." in "".join(short)
+    in_minutes = has_seconds and any(
+        "." in text or (durations.parse_duration(text) or 0) > dates.DAY for text in short
+    )
+    values = [durations.parse_duration(t, in_minutes, True) if t else None for t in texts]
+    parsed = Parsed(pa.array(values, pa.float64()), {"clock": "m:ss" if in_minutes else "h:mm"})
+    if has_seconds and short and not in_minutes:
+        parsed.doubt = (
+            f"{short[0]!r} is read as hours and minutes. If it is minutes and seconds, write it "
+            f"as 0:{short[0]:0>5}."
+        )
+    return parsed
+
+
+def may_be_durations(texts: Sequence[str | None]) -> bool:
+    return any(durations.parse_duration(t) is not None for t in filter(None, texts[:_PROBED]))
 
 
 def may_be_numbers(texts: Sequence[str | None]) -> bool:

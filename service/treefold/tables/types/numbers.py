@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -80,6 +81,11 @@ def parse_number(text: str, decimal: str = ".") -> Quantity | None:
     if value is None or signs not in ("", "+", "-", "()") or (parts["before"] and parts["after"]):
         return None
     return Quantity(-value if signs in ("-", "()") else value, parts["before"] or parts["after"])
+
+
+def as_fraction(points: int | float) -> float:
+    """By moving the decimal point, so that 7.3% is exactly the 0.073 that a request will send."""
+    return float(Decimal(repr(points)).scaleb(-2))
 
 
 def evident_decimal(texts: Iterable[str]) -> str | None:

@@ -3,13 +3,14 @@
 import unicodedata
 from collections.abc import Collection, Iterable
 
+NO_RESULT = "#NOT_CALCULATED!"  # Stands for a formula whose workbook saved no result.
 # Listed by case, since `Na` is sodium and `Nan` is a name.
 MISSING_MARKS = frozenset(
     ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "<NA>", "\\N")
 )
 # These are missing values only among numbers or dates. Compare them folded.
 NOT_A_QUANTITY = frozenset(
-    ("-", "--", ".", "na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing")
+    ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing")
     + ("0000-00-00", "0000-00-00 00:00:00")  # MySQL's.
     + ("#nv", "#n/d", "#n/b", "#saknas!")  # A spreadsheet's #N/A in other languages.
 )
@@ -32,6 +33,13 @@ def trim(text: str) -> str:
     """Without padding, which fixed-width exports also make of NULs."""
     text = text.strip()
     return text if text.isprintable() else text.strip("\0\ufeff\u200b").strip()
+
+
+def is_no_quantity(text: str) -> bool:
+    """What stands among numbers or dates where there is none: a word for it, or only punctuation."""
+    if text.lower() in NOT_A_QUANTITY or text.lower() in FAILED_RESULTS or text == NO_RESULT:
+        return True
+    return not text[:1].isalnum() and all(unicodedata.category(c)[0] == "P" for c in text)
 
 
 def fold(text: str, keep_case: bool = False) -> str:

@@ -26,7 +26,7 @@ def unpack(data: bytes, reader: ReadContext) -> tuple[bytes, str | None]:
         if not data.startswith(ZIP):
             return data, None
         archive = zipfile.ZipFile(io.BytesIO(data))
-        if "xl/workbook.xml" in archive.namelist():
+        if {"xl/workbook.xml", "content.xml"} & {*archive.namelist()}:
             return data, None
         files = [
             name
@@ -37,7 +37,7 @@ def unpack(data: bytes, reader: ReadContext) -> tuple[bytes, str | None]:
             raise InvalidInput(
                 "several_files",
                 f"The zip holds {len(files)} files ({listed(files)}). Upload one table, as CSV, "
-                "xlsx, Parquet, JSON or ARFF.",
+                "xlsx, ods, Parquet, JSON or ARFF.",
             )
         reader.check_bytes(archive.getinfo(files[0]).file_size)
         return read_bounded(lambda: archive.open(files[0]), reader), "zip"
@@ -54,7 +54,7 @@ def read_bounded(
 ) -> bytes:
     """Large content is measured before it is held, so that too much of it fills no memory."""
     with open_stream() as stream:
-        content = stream.read(min(_HELD_BYTES, reader.max_unpacked_bytes + 1))
+        content = stream.read(min(_HELD_BYTES, reader.max_unpacked_bytes // 8))
         size = len(content)
         reader.check_bytes(size)
         while chunk := stream.read(_CHUNK_BYTES):

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from treefold.errors import InvalidInput, listed
+from treefold.schemas.datasets import UploadOptions
 from treefold.tables.read.cells import Cells, ReadContext, from_values
 from treefold.tables.read.trailing_rows import table_of_values
 
 # White space, and the comment or code fence that comes along with copied JSON.
 _SPACE = re.compile(r"(?:\s+|(?://|```)[^\r\n]*)*+")
 _OPENING = re.compile(r"""\{\s*["'}]|\[\s*(?:[\[{\]"]|-?\d+\s*[,.]|$)""")
+_LINK = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
+_OPTIONS = UploadOptions.model_fields.keys()
 
 
 def is_json(text: str) -> bool:
@@ -90,6 +93,13 @@ def _from_object(document: dict[str, Any], reader: ReadContext) -> Cells:
         reader.check_shape(len(members), len(labels))
         by_name = {name: [each.get(label) for label in labels] for name, each in document.items()}
         return _from_columns(by_name, reader)
+    links = {name for name, each in document.items() if _LINK.match(str(each)[:100])}
+    if links and not reader.expected and len(document.keys() - links - _OPTIONS) < 2:
+        raise InvalidInput(
+            "not_a_file",
+            "Treefold fetches no URLs. Download the file, and send its bytes as the body: "
+            "`curl --data-binary @FILE`.",
+        )
     return _table([document], reader)
 
 

@@ -4,13 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from treefold.tables.read.header import (
-    header_by_types,
-    is_comment,
-    is_short_of_row_names,
-    is_value,
-    usual_width,
-)
+from treefold.tables.read.body import Body, is_comment, is_value, usual_width
 from treefold.tables.types.numbers import parse_number
 from treefold.tables.types.spellings import trim
 
@@ -62,13 +56,13 @@ def _is_one_column_of_numbers(rows: list[list[str]]) -> bool:
 def _is_spaced(words: list[list[str]]) -> bool:
     """Rows of one width that are mostly numbers, or that have names above some numbers."""
     words = [row for row in words if not is_comment(row)]
-    if words and is_short_of_row_names(words):
-        words = [["", *words[0]], *words[1:]]
     width = usual_width(words)
+    if len(words) > 2 and len(words[0]) == width - 1:  # R gives the rows' names no header.
+        words = [["", *words[0]], *words[1:]]
     if width < 3 or any(len(row) != width for row in words):
         return False
     if parse_number(last := " ".join(words[-1]), ",") or is_value(last):
         return False
     if all(2 * sum(bool(parse_number(cell)) for cell in row) > width for row in words[-3:]):
         return True
-    return len(words) > 2 and bool(header_by_types(words[0], words[1:]))
+    return len(words) > 2 and Body(words).is_names(words[0])

@@ -1,0 +1,173 @@
+"""A table's body is the longest run of rows whose cells agree in kind, column by column."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median_low
+from typing import Literal
+
+from treefold.tables.types.dates import parse_date
+from treefold.tables.types.durations import parse_duration
+from treefold.tables.types.numbers import parse_number
+from treefold.tables.types.spellings import MISSING_MARKS, TRUTHS, is_no_quantity
+
+Row = Sequence[str]  # Trimmed cells.
+Kind = Literal["missing", "number", "date", "truth", "word"]
+
+_ROWS_JUDGED = 30
+_COLUMNS_JUDGED = 60  # At each end of a wide table.
+# What a database's console draws around a result, and its count of the rows.
+_CONSOLE_LINE = re.compile(r"[-+]*--\+[-+]*|\(\d+ rows?(?: affected)?\)|\d+ rows? in set.*")
+
+
+def sample_size(width: int) -> int:
+    """Rows enough to judge by, without much work on a wide table."""
+    return min(max(30_000 // max(width, 1), 40), 1000)
+
+
+def kind_of(cell: str) -> Kind:
+    if cell in MISSING_MARKS or (is_no_quantity(cell) and cell not in ("#", "%")):
+        return "missing"
+    if not any(map(str.isdigit, cell[:40])):
+        return "truth" if cell.lower() in TRUTHS else "word"
+    if parse_number(cell) or parse_number(cell, ",") or parse_duration(cell) is not None:
+        return "number"
+    return "date" if parse_date(cell, True) or parse_date(cell, False) else "word"
+
+
+def is_value(cell: str) -> bool:
+    return kind_of(cell) not in ("missing", "word")
+
+
+def fill(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def is_comment(row: Row) -> bool:
+    if len(row) == 1 and _CONSOLE_LINE.fullmatch(row[0].strip()):
+        return True
+    return bool(row) and row[0].startswith(("#", "//", "```"))
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """That of the rows which hold the most cells."""
+    cells = Counter[int]()
+    for row in rows:
+        cells[len(row)] += 0 if len(row) == 1 and is_comment(row) else fill(row)
+    return max(cells, key=lambda width: (cells[width], width), default=0)
+
+
+class Body:
+    """What the rows of a table look like, judged by a file's first rows."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows, self.width = rows, usual_width(rows)
+        fitting = [row for row in rows if len(row) == self.width and any(row)]
+        # Titles and notes are sparse, and may be many, so the fuller half sets the measure.
+        fills = sorted(map(fill, fitting[1:] or fitting))
+        self.usual_fill = median_low(fills[len(fills) // 3 :] or [0])
+        full = [row for row in fitting[1:] if fill(row) >= self.usual_fill]
+        self.typical = full[:: -max(len(full) // _ROWS_JUDGED, 1)]
+        self.places = [p for p in range(self.width) if min(p, self.width - 1 - p) < _COLUMNS_JUDGED]
+        self.used = [p for p in self.places if any(row[p] for row in self.typical)]
+        self.kinds: dict[int, Kind] = {}  # Of the columns that hold values, not words.
+        for place in self.used:
+            votes = Counter[Kind]()
+            for cell, count in Counter(row[place] for row in self.typical).items():
+                votes[kind_of(cell)] += count
+            # Rows of the header vote too, so values need not be the majority.
+            n_words, _ = votes.pop("word", 0), votes.pop("missing", 0)
+            if votes and 2 * max(votes.values()) >= n_words:
+                self.kinds[place] = votes.most_common(1)[0][0]
+
+    def compare(self, row: Row) -> tuple[list[int], list[int]]:
+        """The columns of values in which the row has the column's kind, and those where it has not."""
+        found = {place: kind_of(row[place]) for place in self.kinds if place < len(row)}
+        same = [place for place, kind in found.items() if kind == self.kinds[place]]
+        return same, [p for p, kind in found.items() if kind not in ("missing", self.kinds[p])]
+
+    def recurs(self, row: Row, place: int) -> bool:
+        """Whether another row has the same cell. A header that is repeated does not count."""
+        cell = row[place]
+        return bool(cell) and any(
+            len(other) > place and other[place] == cell and other != row for other in self.rows
+        )
+
+    def words(self, row: Row) -> list[int]:
+        """The row's filled places among the columns of words."""
+        return [p for p in self.places if p < len(row) and row[p] and p not in self.kinds]
+
+    def is_names(self, row: Row) -> bool:
+        """Words above values, or numbers that are plainly not of their columns' sort."""
+        same, other = self.compare(row)
+        if same and len(other) < len(same):
+            return self._numbers_are_names(row, same, bool(other))
+        return not all(self.recurs(row, place) for place in other)
+
+    def is_data(self, row: Row) -> bool:
+        is_full = len(row) == self.width and fill(row) >= self.usual_fill
+        return (
+            is_full and not is_label(row) and bool(self.compare(row)[0]) and not self.is_names(row)
+        )
+
+    def _numbers_are_names(self, row: Row, places: list[int], names_values: bool) -> bool:
+        """Years, percentiles, wavelengths, or 0, 1, 2 as pandas names columns."""
+        sorts, words = {_sort(row[place]) for place in places}, self.words(row)
+        if "other" in sorts or any(self.recurs(row, place) for place in words):
+            return False
+        under = [_sort(each[p]) for each in self.typical if each != row for p in places if each[p]]
+        share_alike = sum(sort in sorts for sort in under) / len(under) if under else 1
+        has_words = bool(words) or names_values
+        if "percent" in sorts:
+            return has_words and len(sorts) == 1 and not share_alike
+        numbers = [int(row[place]) for place in places]
+        steps = {later - earlier for earlier, later in pairwise(numbers)}
+        if not steps:
+            return sorts == {"year"} and has_words and not share_alike
+        if sorts == {"year"}:
+            return steps != {0} and min(steps) * max(steps) >= 0 and share_alike < 0.5
+        is_unlike = len(numbers) > 2 and min(steps) > 0 and share_alike < 0.2
+        if steps == {1} and numbers[0] == 0:
+            return names_values or is_unlike or len(numbers) > 4
+        return (names_values and steps == {1} and numbers[0] == 1) or (is_unlike and has_words)
+
+    def start(self) -> int:
+        """The first full row of the longest run, which a blank row and new names can set apart."""
+        rows = self.rows
+        first = next((n for n, row in enumerate(rows) if self.is_data(row)), len(rows))
+        for number in range(first + 1, (len(rows) + first) // 2):
+            row = rows[number]
+            is_apart = any(rows[number + 1]) and not all(
+                map(any, rows[max(number - 2, 0) : number])
+            )
+            if is_apart and self.names_all(row) and row not in rows[:number]:
+                return next((n for n in range(number, len(rows)) if self.is_data(rows[n])), first)
+        return first
+
+    def names_all(self, row: Row) -> bool:
+        """Whether it gives each column a name of its own. Programs leave that of an index empty."""
+        names = [row[p] if p < len(row) else "" for p in self.used if p or row[:1] != [""]]
+        is_whole = all(names) and len(set(names)) == len(names) and not any(row[self.width :])
+        return is_whole and not is_label(row) and self.is_names(row)
+
+    def repeats_say_names(self, number: int) -> bool | None:
+        """Among words, a row whose cells recur in their columns is data. None if nothing repeats."""
+        row, below = self.rows[number], self.rows[number + 1 :]
+        n_repeating = n_recurring = 0
+        for place in (place for place in self.places if place < len(row)):
+            cells = [each[place] for each in below if place < len(each) and each[place]]
+            n_recurring += row[place] in cells
+            n_repeating += row[place] in cells or len(set(cells)) < len(cells)
+        return 2 * n_recurring < n_repeating if n_repeating else None
+
+
+def is_label(row: Row) -> bool:
+    """A setting or a remark, such as `Source:` and its value."""
+    return 0 < fill(row) <= 2 and row[0].endswith(":") and kind_of(row[0]) == "word"
+
+
+def _sort(cell: str) -> str:
+    if cell.isdecimal() and len(cell) < 6:
+        return "year" if 1900 <= int(cell) <= 2100 else "whole"
+    return "percent" if cell.endswith("%") else "other"
