@@ -20,7 +20,7 @@ Model = Annotated[str, typer.Argument(help="An id, NAME, NAME@3 or NAME@ALIAS.")
 File = Annotated[
     str,
     typer.Argument(
-        help="CSV, xlsx, Parquet, JSON or ARFF; - for standard input; or a dataset's id."
+        help="CSV, xlsx, ods, Parquet, JSON or ARFF; - for standard input; or a dataset's id."
     ),
 ]
 
@@ -44,15 +44,23 @@ class ReadingOptions:
     header: Annotated[
         bool | None, option("Whether the first row holds the names.", "--header/--no-header")
     ] = None
+    header_rows: Annotated[int | None, option("Rows that the header takes.", metavar="N")] = None
     separator: Annotated[str | None, option("One mark, or tab.", metavar="MARK")] = None
+    quoting: Annotated[str | None, option("double, backslash or none.", metavar="STYLE")] = None
     encoding: Annotated[str | None, option("Such as cp1251.", metavar="NAME")] = None
     sheet: Annotated[str | None, option("A name, or a place from 1.", metavar="NAME")] = None
     skip_rows: Annotated[int | None, option("Lines above the table.", metavar="N")] = None
     skip_footer: Annotated[int | None, option("Rows to drop at the foot.", metavar="N")] = None
+    skip_bad_lines: Annotated[
+        bool | None, option("Leave out lines with too few or many cells.", "--skip-bad-lines")
+    ] = None
     column_names: Annotated[str | None, option("Names to use.", metavar="A,B")] = None
     types: Annotated[str | None, option("Such as zip:category.", metavar="COLUMN:TYPE,...")] = None
     missing: Annotated[str | None, option("The marks of a missing value.", metavar="A,B")] = None
     decimal: Annotated[str | None, option("The decimal mark.", metavar="MARK")] = None
+    percent: Annotated[str | None, option("fraction: 5% is 0.05; points: 5.", metavar="SCALE")] = (
+        None
+    )
     day_first: Annotated[
         bool | None, option("Whether 01/02 is in February.", "--day-first/--month-first")
     ] = None

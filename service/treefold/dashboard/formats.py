@@ -9,6 +9,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from treefold.learning.scores.metrics import plain_name
+from treefold.tables.types.durations import write_duration
 
 _NOTHING = "–"
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
@@ -57,7 +58,12 @@ def cell(value: Any) -> str:
 
 
 def labelled(value: Any, conventions: Mapping[str, Any]) -> Any:
-    """True and false by the words that the file had for them, which are a model's words too."""
+    """True and false by the words that the file had for them, which are a model's words too.
+
+    Seconds are shown as a time.
+    """
+    if "clock" in conventions and isinstance(value, int | float):
+        return write_duration(value)
     labels = conventions.get("labels")
     return labels[value] if labels and isinstance(value, bool) else value
 

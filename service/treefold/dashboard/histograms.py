@@ -1,9 +1,10 @@
 """A column's small histogram, with each bar parted by the target's groups."""
 
+from collections.abc import Mapping
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from treefold.dashboard.formats import counted, number
+from treefold.dashboard.formats import counted, labelled, number
 from treefold.schemas.profiles import ColumnProfile, Histograms, SplitHistogram
 
 _MOST_NAMED_BARS = 5
@@ -25,6 +26,7 @@ class Sketch(NamedTuple):
     column: ColumnProfile
     bars: list[Bar]
     ends: tuple[str, str] | None
+    median: str | None
 
 
 def in_label_order(found: Histograms) -> Histograms:
@@ -38,10 +40,15 @@ def in_label_order(found: Histograms) -> Histograms:
     return found.model_copy(update={"groups": groups, "columns": columns})
 
 
-def sketch(column: ColumnProfile, split: SplitHistogram | None) -> Sketch:
+def sketch(
+    column: ColumnProfile, split: SplitHistogram | None, conventions: Mapping[str, Any]
+) -> Sketch:
+    def written(value: Any) -> str:
+        return number(labelled(round(value) if "clock" in conventions else value, conventions))
+
     histogram = column.histogram
     by_bar = list(zip(*(split.counts if split else [histogram.counts]), strict=True))
-    marks = [number(each) for each in histogram.edges or histogram.values or ()]
+    marks = [written(each) for each in histogram.edges or histogram.values or ()]
     labels = [f"{low} to {high}" for low, high in pairwise(marks)] if histogram.edges else marks
     ends = None
     if histogram.edges or (column.type in ("number", "datetime") and len(marks) > _MOST_NAMED_BARS):
@@ -59,4 +66,5 @@ def sketch(column: ColumnProfile, split: SplitHistogram | None) -> Sketch:
             if count
         ]
         bars.append(Bar(label, sum(counts), parts))
-    return Sketch(column, bars, ends)
+    median = written(column.quantiles["50%"]) if column.quantiles else None
+    return Sketch(column, bars, ends, median)

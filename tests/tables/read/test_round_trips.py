@@ -31,7 +31,7 @@ def tables(draw):
         draw(st.lists(st.sampled_from(VALUES), min_size=1, max_size=5))
     ):
         rest = draw(st.lists(st.none() | values, min_size=n_rows - 1, max_size=n_rows - 1))
-        columns[f"{draw(st.sampled_from(['größe', 'a, b', 'x (kg)']))} {number}"] = [
+        columns[f"{draw(st.sampled_from(['Größe der Fläche', 'a, b', 'x (kg)']))} {number}"] = [
             draw(values),
             *rest,
         ]

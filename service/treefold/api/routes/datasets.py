@@ -48,7 +48,7 @@ async def upload_dataset(
 ) -> Dataset:
     """Send the file as the multipart field `file`, or as the whole body.
 
-    It may be CSV, TSV, xlsx, Parquet, JSON, JSON Lines or ARFF, also in gzip or a one-file zip.
+    It may be CSV, TSV, xlsx, ods, Parquet, JSON, JSON Lines or ARFF, also in gzip or a zip.
     """
     try:
         dataset = await upload_stream.upload_dataset(context, request, options, once)

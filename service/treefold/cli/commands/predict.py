@@ -14,7 +14,7 @@ from treefold.errors import InvalidInput, NotFound
 
 Format = Literal["csv", "jsonl", "parquet"]
 _FORMATS: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
-_UNWRITTEN = (".xlsx", ".xls", ".json", ".tsv", ".gz", ".zip", ".arff")
+_UNWRITTEN = (".xlsx", ".xls", ".ods", ".json", ".tsv", ".gz", ".zip", ".arff")
 
 
 @grouped

@@ -86,7 +86,10 @@ def show_histograms(
                 are_ranges = column.type == "number"
             splits, groups = {each.name: each for each in found.columns}, found.groups
         profile = get_profile(context, dataset_id, ColumnChoice(column=shown))
-        sketches = [sketch(each, splits.get(each.name)) for each in profile.columns]
+        conventions = {each.name: each.conventions for each in dataset.columns}
+        sketches = [
+            sketch(each, splits.get(each.name), conventions[each.name]) for each in profile.columns
+        ]
     return render(
         request,
         "dataset/_histograms.html",

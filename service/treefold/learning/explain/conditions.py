@@ -8,6 +8,7 @@ from typing import Any
 from treefold.schemas.common import Label
 from treefold.schemas.explanations import Condition
 from treefold.tables.features.encoder import MatrixColumn
+from treefold.tables.types.durations import write_duration
 
 _EPOCH = datetime(1970, 1, 1)
 _ALWAYS_LISTED = 3
@@ -64,7 +65,7 @@ def _threshold(column: MatrixColumn, operand: float) -> tuple[Label, str]:
     if feature.type == "datetime":
         moment = _EPOCH + timedelta(seconds=operand)
         return f"{moment.isoformat()}Z", moment.isoformat(" ").removesuffix(" 00:00:00")
-    return operand, spell(operand)
+    return operand, write_duration(operand) if "clock" in feature.conventions else spell(operand)
 
 
 def _as_set(labels: list[Label]) -> str:

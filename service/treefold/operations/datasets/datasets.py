@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+import pyarrow as pa
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -23,8 +24,9 @@ from treefold.store.rows import DatasetRow, JobRow, new_id
 from treefold.tables import storage
 from treefold.tables.features.by_model_schema import read_for_model
 from treefold.tables.features.feature import Feature
+from treefold.tables.labels import with_spellings
 from treefold.tables.read.cells import clean_name
-from treefold.tables.table import Table
+from treefold.tables.table import SKIPPED_BEFORE, Table
 
 _LONGEST_NAME = 200
 _BYTES_PER_COPY = 1 << 20
@@ -109,7 +111,19 @@ def list_datasets(context: Context, paging: Paging) -> Page[DatasetSummary]:
 def load_table(context: Context, dataset: Dataset, names: Sequence[str] | None = None) -> Table:
     """Read the named columns, or all."""
     with _open(context, dataset.id, storage.TABLE) as file:
-        return Table(storage.read_columns(file, names), dataset.columns)
+        table = Table(storage.read_columns(file, names), dataset.columns)
+    if spelt := [name for name in table.arrays if "as_spelt" in table.column(name).conventions]:
+        with _open(context, dataset.id, storage.SPELLINGS) as file:
+            return with_spellings(table, storage.read_columns(file, spelt))
+    return table
+
+
+def load_skipped(context: Context, dataset: Dataset, names: Sequence[str]) -> pa.Table:
+    """The file's rows that the dataset leaves out: the named columns' text, and where each stood."""
+    if not dataset.parsing.get("skipped_rows"):
+        return pa.table({SKIPPED_BEFORE: pa.array([], pa.int64())})
+    with _open(context, dataset.id, storage.SKIPPED) as file:
+        return storage.read_columns(file, [*dict.fromkeys([SKIPPED_BEFORE, *names])])
 
 
 def load_table_for(

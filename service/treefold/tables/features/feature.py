@@ -189,7 +189,7 @@ class Feature:
                 raise Unreadable("is not a number")
             quantity = numbers.Quantity(plain)
         unit, known = quantity.unit, self.conventions.get("unit")
-        if unit == "%" and self._has_fractions:
+        if unit == "%" and self.has_fractions:
             quantity = numbers.Quantity(numbers.as_fraction(quantity.value))
         elif unit and unit != known and (known or not numbers.is_currency(unit)):
             raise Unreadable(f"is in {unit}, and training had {known or 'bare numbers'}")
@@ -197,7 +197,7 @@ class Feature:
         return quantity.value
 
     @cached_property
-    def _has_fractions(self) -> bool:
+    def has_fractions(self) -> bool:
         """Whether 5% is 0.05. A workbook holds its percentages as bare fractions."""
         if "unit" in self.conventions:
             return "percent" in self.conventions

@@ -146,10 +146,12 @@ class Body:
         return first
 
     def names_all(self, row: Row) -> bool:
+        return self.is_whole(row) and not is_label(row) and self.is_names(row)
+
+    def is_whole(self, row: Row) -> bool:
         """Whether it gives each column a name of its own. Programs leave that of an index empty."""
         names = [row[p] if p < len(row) else "" for p in self.used if p or row[:1] != [""]]
-        is_whole = all(names) and len(set(names)) == len(names) and not any(row[self.width :])
-        return is_whole and not is_label(row) and self.is_names(row)
+        return all(names) and len(set(names)) == len(names) and not any(row[self.width :])
 
     def repeats_say_names(self, number: int) -> bool | None:
         """Among words, a row whose cells recur in their columns is data. None if nothing repeats."""

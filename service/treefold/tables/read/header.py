@@ -32,7 +32,7 @@ def find_heading(body: Body, reader: ReadContext) -> Heading:
         found = Heading(found.top, found.top, [])
     elif options.header_rows:
         stack = rows[found.top : found.top + options.header_rows]
-        names = next((list(row) for row in stack if body.names_all(row)), None)
+        names = next((list(row) for row in stack if body.is_whole(row)), None)
         return Heading(found.top, found.top + len(stack), names or _joined(stack))
     elif options.header or list(rows[found.top]) == options.column_names:
         found = Heading(found.top, max(found.end, found.top + 1), found.names or [*rows[found.top]])

@@ -84,7 +84,7 @@ def shape_table(grid: Grid, reader: ReadContext) -> tuple[Cells, np.ndarray, lis
             n_footer += 1
             is_kept[rows[-n_footer]] = False
     broken = [row for row in grid.ragged if is_kept[row]]
-    if broken and not reader.options.skip_bad_lines:
+    if broken and (reader.expected or not reader.options.skip_bad_lines):
         raise grid.bad_line(broken[0])
     skip(broken, "having too few or too many cells")
     rows = np.flatnonzero(is_kept)
@@ -213,7 +213,7 @@ def _reads_as_note(body: Body, row: Row, is_apart: bool) -> bool:
     """Whether its first cell is unlike what the column holds."""
     place, cell = next((place, cell) for place, cell in enumerate(row) if cell)
     above = [each[place] for each in body.typical if place < len(each) and each != row]
-    if cell in above or (kind_of(cell) != "word" and not (is_apart and is_value(cell))):
+    if cell in above or (kind_of(cell) != "word" and not is_apart):
         return False
     if (
         is_apart

@@ -94,9 +94,9 @@ class _Column:
             known = pc.if_else(pc.is_in(trimmed, pa.array(self.marks)), None, trimmed)
             parsed = number_columns.parse_in_bulk(known, self.hints)
             if parsed and (may_be_number or _type_of(parsed.values) != "number"):
-                typed = self._finish(_type_of(parsed.values), parsed, is_respelt=False)
-                if not _may_have_merged(known, typed):
-                    return typed
+                in_bulk = self._finish(_type_of(parsed.values), parsed, is_respelt=False)
+                if not _may_have_merged(known, in_bulk):
+                    return in_bulk
                 self.warnings.clear()
         self.spelt: list[str] = distinct.to_pylist()
         if may_be_number and (plain := self._as_plain()):
@@ -352,7 +352,7 @@ def _may_have_merged(texts: pa.Array, typed: Typed) -> bool:
     """Whether a reading in bulk gave one number to texts that differ by more than `.0`."""
     if typed.column.type != "number" or typed.column.n_distinct == len(texts) - texts.null_count:
         return False
-    return bool(pc.any(pc.match_substring_regex(texts, r"[.,]\d*[1-9]0+$|\d{16}")).as_py())
+    return bool(pc.any(pc.match_substring_regex(texts, r"[.,]\d*[1-9]0+$|\d{16}|^0\d+$")).as_py())
 
 
 def _count_distinct(values: pa.Array) -> int:

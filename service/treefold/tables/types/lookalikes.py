@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from treefold.tables.types.numbers import is_code
+
 _MOST_LABELS = 30
 _DECIMAL = re.compile(r"[+-]?\d{1,400}(?:[.,](\d{1,400}))?", re.ASCII)
 _PADDED = re.compile(r"-?\d+[.,]\d*[1-9]0+")
@@ -44,7 +46,8 @@ def merged_pairs(texts: Sequence[str | None], values: Sequence[object]) -> list[
             # Zeros after a whole number are mere formatting, and a mark before three digits may group.
             if len(fraction) == 3 and float(text.replace(",", ".")) != value:
                 continue
-            spelling = Decimal(text.replace(",", ".")), len(fraction) * bool(fraction.strip("0"))
+            n_decimals = len(fraction) * bool(fraction.strip("0"))
+            spelling = Decimal(text.replace(",", ".")), n_decimals, is_code(text) and text
             other, its_spelling = first.setdefault(value, (place, spelling))
             if spelling != its_spelling:
                 pairs.append((other, place))

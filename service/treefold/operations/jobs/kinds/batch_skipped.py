@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context
-from treefold.operations.datasets.skipped import load_skipped
+from treefold.operations.datasets.datasets import load_skipped
 from treefold.schemas.batches import BatchPlan
 from treefold.schemas.common import Notice
 from treefold.schemas.datasets import Column, Dataset

@@ -53,9 +53,8 @@ class Text(NamedTuple):
                 # Outside quotes, a line of spaces is an empty line.
                 yield line.lstrip(" ") if start == found.start() else line
 
-        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
         records = csv.reader(
-            lines(), delimiter=self.separator, skipinitialspace=True, quoting=quoting
+            lines(), delimiter=self.separator, skipinitialspace=True, quotechar='"' if self.has_quotes else None
         )
         line = self.line
         for cells in records:

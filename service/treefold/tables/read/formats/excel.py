@@ -40,7 +40,7 @@ def read_workbook(data: bytes, reader: ReadContext) -> Cells:
             raise
         raise InvalidInput("bad_workbook", f"The workbook cannot be read: {error}.") from None
     values = [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
-    top, left, size = *(sheet.start or (0, 0)), 0
+    (top, left), size = sheet.start or (0, 0), 0
     for (first, column), (last, _) in merged:  # A merged cell's value holds for each of its rows.
         if 0 <= first - top < len(values) and 0 <= column - left < sheet.width:
             spanned = values[first - top : last - top + 1]

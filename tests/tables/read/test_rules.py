@@ -1,0 +1,209 @@
+"""The body of a table is found among whatever surrounds it."""
+
+import csv
+import io
+import random
+from datetime import UTC, datetime, time, timedelta
+
+import openpyxl
+import pytest
+
+from tests.tables.read.forms import as_workbook, as_zip, codes_of, columns_of, edited, read
+from treefold.errors import InvalidInput, TooLarge
+
+MAKERS = {
+    "count": lambda draw: draw.randrange(-50, 1500),
+    "share": lambda draw: draw.randrange(8000) / 8 + 1 / 16,
+    "day": lambda draw: datetime(2020, 1, 1, tzinfo=UTC) + timedelta(draw.randrange(900)),
+    "town": lambda draw: draw.choice(["Oslo", "New York", "Rome", "Lima"]),
+    "person": lambda draw: f"Ann {draw.randrange(10**6)}x",
+}
+TITLES = [["Yearly report"], ["Made on:", "2024-03-01"], ["Rows:", 12], ["# by the office"], []]
+NOTES = [
+    ["Source: the town hall"],
+    ["* Some figures are still being checked"],
+    ["Checked by:", "Bo"],
+]
+
+
+def random_table(draw):
+    """Its names, its rows, and the header that a file has for it."""
+    kinds = ["count", "share", *draw.choices(list(MAKERS), k=draw.randrange(1, 5))]
+    draw.shuffle(kinds)
+    rows = [[MAKERS[kind](draw) for kind in kinds] for _ in range(draw.randrange(6, 40))]
+    for row in draw.sample(rows, 2):
+        row[draw.randrange(len(row))] = None
+    names = [f"{kind} {letter}" for kind, letter in zip(kinds, "abcdef", strict=False)]
+    style = draw.choice(["plain", "units", "described", "stacked"])
+    if style == "units":
+        units = [{"count": "items", "share": "kg"}.get(kind) for kind in kinds]
+        return names, rows, [names, units]
+    if style == "described":
+        return names, rows, [names, [f"What is the {n}?" for n in names], [f"<{n}>" for n in names]]
+    if style == "stacked":
+        groups = ["Before", None, "After", None, "Later", None][: len(kinds)]
+        parts = (["mean", "sd"] * 3)[: len(kinds)]
+        return (
+            [f"{groups[n - n % 2]} {part}" for n, part in enumerate(parts)],
+            rows,
+            [groups, parts],
+        )
+    return names, rows, [names]
+
+
+def as_text(rows, separator, width):
+    lines = csv.writer(file := io.StringIO(), delimiter=separator)
+    lines.writerows([*row, *[None] * (width - len(row))] for row in rows)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_table_comes_back_from_among_titles_headers_and_notes(seed):
+    draw = random.Random(seed)
+    for number in range(25):
+        names, rows, header = random_table(draw)
+        above = draw.sample(TITLES, draw.randrange(5))
+        below = [[]] * draw.randrange(2) + draw.sample(NOTES, draw.randrange(4))
+        whole = [*above, *header, *rows, *below]
+        width = draw.choice([0, len(names)])
+        content = as_text(whole, draw.choice(",;\t"), width) if number else as_workbook(a=whole)
+        reading = read(content)
+        assert reading.table.data.column_names == names, content
+        assert [list(row.values()) for row in reading.table.data.to_pylist()] == rows, content
+        assert bool(reading.warnings) == (any(above + below) or len(header) > 1), content
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "n_rows"),
+    [
+        (
+            "Beds\n\nArea:;All\n\n;2001;2006;\nEast;4;5;\nWest;6;7;\n\n***\nNotes\n1.;In May\n",
+            None,
+            2,
+        ),
+        (
+            ",,kg,kg\n,,wet,dry\nNo.,Plot,,\n1,A,2,3\n2,B,4,5\n",
+            ["No.", "Plot", "kg wet", "kg dry"],
+            2,
+        ),
+        ("land,2019,,2020,\n,m,f,m,f\nA,1,2,3,4\nB,5,6,7,8\n", None, 2),
+        ("Report,Fees\nYear,2024\n\nname,fee\nAnn,1\nBo,2\nCy,3\nDi,4\nEd,5\n", ["name", "fee"], 5),
+        ("name,fee\nAnn,1\nBo,2\n\nkind,n,share\nx,1,0.5\n".replace("Bo,2", "Bo,2\n" * 5), None, 6),
+        ("Guests,,\nMade by,Bo,\n,,\nname,town,job\nAnn,Oslo,cook\nBo,Oslo,vet\n", None, 2),
+        # What may be data stays.
+        ("name,age,fee\nAnn,unknown,unknown\nBo,4,5\nCy,6,7\n", ["name", "age", "fee"], 3),
+        ("name,age,fee\nAnn,<5,>9\nBo,4,5\nCy,6,7\n", ["name", "age", "fee"], 3),
+        ("name,age,fee\nAnn,,\nBo,4,5\nCy,6,7\nDi,,\n", ["name", "age", "fee"], 4),
+        ("name,age\nAnn,3\nBo,old\nCy,4\nDi,5\nEd,6\nFay,7\n", ["name", "age"], 6),
+        ("a,b,c\n2019,2020,2021\n1,2,3\n4,5,6\n", ["a", "b", "c"], 3),
+        ("x\n1\n\n3\n\n", ["x"], 3),
+    ],
+)
+def test_the_edges_of_a_table(content, names, n_rows):
+    table = read(content).table
+    assert (table.n_rows, table.columns[-1].n_distinct > 1) == (n_rows, True)
+    assert names in (None, table.data.column_names)
+    assert "column_2" not in table.data.column_names
+
+
+def test_header_rows_can_be_stated():
+    content = "name,town\nwho,where\nAnn,Oslo\nBo,Rome\n"
+    assert columns_of(content, header_rows=2)["name"] == ["Ann", "Bo"]
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "value", "cells"),
+    [
+        ('a,n\n"a \\"b\\"",1\n"c:\\\\",2\n', "quoting", "backslash", ['a "b"', "c:\\"]),
+        ('a\tn\n"Big" deal\t1\nsmall\t2\n', "quoting", "none", ['"Big" deal', "small"]),
+        ("a,n\nx,1\ny,2,3\nz\nw,4\n", "skip_bad_lines", "true", ["x", "w"]),
+    ],
+)
+def test_a_refusal_names_the_option_that_reads_the_file(content, option, value, cells):
+    with pytest.raises(InvalidInput, match=f"`{option}={value}`"):
+        read(content)
+    assert columns_of(content, **{option: value})["a"] == cells
+
+
+def test_bad_lines_are_counted():
+    [warning] = read("a,n\n" + "x,1\ny,2,3\nz,4\n" * 80, skip_bad_lines=True).warnings
+    assert "line 3 and 79 more" in warning.message
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1251", ["Самара", "Казань", "Новосибирск"]),
+        ("cp1252", ["Málaga", "Düsseldorf", "Besançon"]),
+        ("cp932", ["東京都の中心", "大阪府の北部", "北海道の札幌市"]),
+        ("utf-16-le", ["Málaga", "Самара", "Oslo"]),
+    ],
+)
+def test_an_encoding_is_found_and_a_guess_is_reported(encoding, words):
+    reading = read(("town,n\n" + "".join(f"{word},1\n" for word in words * 3)).encode(encoding))
+    assert reading.table.values("town").to_pylist() == words * 3
+    assert [words[0] in each.message for each in reading.warnings] == [True] * ("cp" in encoding)
+
+
+def test_a_stray_byte_in_utf_8_is_reported():
+    [warning] = read("town,n\nMálaga,1\n".encode() + b"Ol\xe9,2\n").warnings
+    assert "MÃ¡laga" in warning.message and "`encoding`" in warning.message
+
+
+def test_merged_cells_times_and_formulas_without_results():
+    book = openpyxl.Workbook()
+    book.active.append(["team", "start", "took", "double", "n"])
+    for n in range(2, 6):
+        book.active.append(["ab"[n // 4], time(n, 30), timedelta(days=1, hours=n), f"=E{n}*2", n])
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("A4:A5")
+    book.save(file := io.BytesIO())
+    reading = read(file.getvalue())
+    assert list(reading.table.data.to_pylist()[1].values()) == ["a", 12_600, 97_200, None, 3]
+    assert codes_of(reading) == ["formulas_not_calculated"]
+    assert "'double'" in reading.warnings[0].message
+    zeros = edited(file.getvalue(), lambda xml: xml.replace("<v />", "<v>0</v>"))
+    assert codes_of(read(zeros)) == ["formulas_not_calculated"]
+    saved = read(edited(file.getvalue(), lambda xml: xml.replace("<v />", "<v>7</v>")))
+    assert (saved.table.values("double").to_pylist(), saved.warnings) == ([7] * 4, [])
+
+
+def test_a_workbook_whose_zip_disagrees_with_itself_on_a_time():
+    content = bytearray(as_workbook(a=[["x", "y"], [1, 2]]))
+    content[content.rindex(b"PK\x03\x04") + 10] ^= 1
+    assert columns_of(bytes(content)) == {"x": [1], "y": [2]}
+
+
+def as_ods(*rows):
+    xml = "".join(f"<table:table-row{row}</table:table-row>" for row in rows)
+    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text"))
+    return as_zip(
+        **{
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content {spaces}>"
+            f'<table:table table:name="S">{xml}</table:table></office:document-content>',
+        }
+    )
+
+
+def cell(text, more=""):
+    opening = f'<table:table-cell office:value-type="string"{more}>'
+    return f"{opening}<text:p>{text}</text:p></table:table-cell>"
+
+
+def test_ods_with_merged_and_repeated_cells():
+    header, empty = (
+        f">{cell('team')}{cell('n')}",
+        '<table:table-cell table:number-columns-repeated="999"/>',
+    )
+    merged = cell("a", ' table:number-rows-spanned="2"')
+    content = as_ods(
+        header,
+        f">{merged}{cell(1)}{empty}",
+        f"><table:covered-table-cell/>{cell(2)}",
+        f' table:number-rows-repeated="1048000">{empty}',
+    )
+    assert columns_of(content) == {"team": ["a", "a"], "n": [1, 2]}
+    with pytest.raises(TooLarge):
+        read(as_ods(header, f' table:number-rows-repeated="1000000">{cell("x" * 10_000)}'))
