@@ -54,7 +54,10 @@ class Text(NamedTuple):
                 yield line.lstrip(" ") if start == found.start() else line
 
         records = csv.reader(
-            lines(), delimiter=self.separator, skipinitialspace=True, quotechar='"' if self.has_quotes else None
+            lines(),
+            delimiter=self.separator,
+            skipinitialspace=True,
+            quotechar='"' if self.has_quotes else None,
         )
         line = self.line
         for cells in records:
