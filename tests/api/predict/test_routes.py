@@ -145,6 +145,6 @@ def test_a_dead_reader_of_large_bodies_is_replaced(service, row):
 def test_the_route_is_documented(service):
     route = service.get("/openapi.json")["paths"]["/v1/models/{ref}/predict"]["post"]
     content = route["requestBody"]["content"]
-    assert set(content["application/json"]["schema"]["properties"]) == {"rows", "columns"}
+    assert set(content["application/json"]["schema"]["properties"]) == {"rows", "columns", "ids"}
     assert "text/csv" in content
     assert "Predictions" in json.dumps(route["responses"]["200"])
