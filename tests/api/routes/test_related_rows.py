@@ -132,6 +132,18 @@ def test_the_same_people_month_after_month_are_grouped_though_sorted(service):
     assert ("time_ordered" in messages(job), job["plan"]["refit_on_all"]) == (False, False)
 
 
+def test_time_order_stays_where_it_keeps_the_copies_together_too(service):
+    table = pd.concat([people(1200).assign(date=diary()["date"])] * 2).sort_values("date")
+    assert split_of(train(service, table)) == ("time", "date", "date")
+
+
+def test_groups_too_few_to_score_leave_a_random_split_and_say_so(service):
+    table = people(600).assign(label=np.arange(600) == 0)
+    job = train(service, pd.concat([table, table, *[table[:1]] * 20]), cv={"folds": 5})
+    assert split_of(job) == ("random", None)
+    assert "Class True" in messages(job)["related_rows_split"]
+
+
 def test_a_branch_and_a_date_of_joining_are_features(service):
     random, table = np.random.default_rng(5), customers(3000)
     branch, days = random.integers(200, size=3000), random.integers(700, size=3000)

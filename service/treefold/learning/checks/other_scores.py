@@ -15,8 +15,9 @@ from treefold.learning.algorithms.registry import Learner
 from treefold.learning.related.probe import (
     FEWEST_ROWS,
     LAST_SHARE,
-    SAMPLE_ROWS,
+    Gap,
     Probe,
+    measure,
     sample_groups,
 )
 from treefold.learning.scores.metrics import score, score_sign
@@ -80,10 +81,15 @@ class OtherScores:
         data, seed = self._job_data.training.data, self._plan.seed
         if len(data.matrix) < FEWEST_ROWS or _is_sorted_by_target(data.targets):
             return False
-        some = sample_of(len(data.matrix), SAMPLE_ROWS, seed)
-        targets, n_threads = data.targets.take(some), self._job_data.n_threads
-        probe = Probe(data.matrix[some], targets, seed, n_threads, for_time=True)
-        return probe.gap_on_last(some).flatters
+
+        def gap_on(n_rows: int) -> Gap:
+            some, n_threads = sample_of(len(data.matrix), n_rows, seed), self._job_data.n_threads
+            probe = Probe(
+                data.matrix[some], data.targets.take(some), seed, n_threads, for_time=True
+            )
+            return probe.gap_on_last(some)
+
+        return measure(gap_on, len(data.matrix)).flatters
 
     def _some(self, rows: np.ndarray) -> np.ndarray:
         return rows[sample_of(len(rows), self._most_rows, self._plan.seed)]

@@ -4,6 +4,7 @@ Each row's error under a stricter split is compared with its own error on random
 squared errors or Brier scores, as shares of the baseline's, so a gap reads like a fall in R2.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from treefold.learning.algorithms.forests import RandomForest
 from treefold.learning.algorithms.training_data import TrainingData
 from treefold.schemas.common import TaskType
 
-SAMPLE_ROWS, FEWEST_ROWS = 3_000, 100
+SAMPLE_ROWS, _PILOT_ROWS, FEWEST_ROWS = 3_000, 1_000, 100
 MOST_OF_A_GROUP = 32
 LAST_SHARE = 0.2
 _N_FOLDS, _N_TREES, _MOST_COLUMNS_TRIED = 3, 10, 12
@@ -29,7 +30,19 @@ _LEAST_STANDARD_ERRORS = 3
 
 class Gap(NamedTuple):
     size: float = 0
-    flatters: bool = False  # Whether it is large enough to matter, and beyond chance.
+    least: float = 1  # That matters.
+    by_chance: float = 0  # The most that chance would give.
+
+    @property
+    def flatters(self) -> bool:
+        return self.size >= max(self.least, self.by_chance)
+
+
+def measure(gap_on: Callable[[int], Gap], n_rows: int) -> Gap:
+    """`gap_on` samples that many rows. Most tables are ordinary, and a small sample shows it."""
+    if n_rows > 2 * _PILOT_ROWS and (pilot := gap_on(_PILOT_ROWS)).size < pilot.least / 2:
+        return pilot
+    return gap_on(SAMPLE_ROWS)
 
 
 class Probe:
@@ -92,11 +105,12 @@ class Probe:
         n_others = (sizes - 1).clip(1)
         of_others = (sums[periods] - residuals) / n_others[periods, None]
         shared = float((residuals * of_others).sum(axis=1).mean())
-        by_chance = (
+        standard_error = (
             _squares(residuals).mean() * np.sqrt(2 * (sizes / n_others).sum()) / len(periods)
         )
-        least = max(_LEAST_SHARED_IN_PERIODS, (_LEAST_STANDARD_ERRORS + 1) * by_chance)
-        return Gap(shared, bool(shared >= least))
+        return Gap(
+            shared, _LEAST_SHARED_IN_PERIODS, float((_LEAST_STANDARD_ERRORS + 1) * standard_error)
+        )
 
     def gap_on_last(self, times: np.ndarray, least: float = _LEAST_GAP) -> Gap:
         """Of predicting the last rows from the earlier ones, against doing so from both."""
@@ -133,7 +147,7 @@ def _judge(differences: np.ndarray, groups: np.ndarray, least: float) -> Gap:
     mean = float(differences.mean())
     deviations = np.bincount(groups, differences - mean)
     standard_error = float(np.sqrt((deviations**2).sum())) / len(differences)
-    return Gap(mean, mean >= max(least, _LEAST_STANDARD_ERRORS * standard_error))
+    return Gap(mean, least, _LEAST_STANDARD_ERRORS * standard_error)
 
 
 def as_answers(targets: Targets) -> np.ndarray:

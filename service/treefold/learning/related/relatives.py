@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.core.data.folds import shuffled
+from treefold.core.data.folds import sample_of
 from treefold.learning.related.copies import Copies, standardised
 from treefold.learning.related.dates import (
     date_columns,
@@ -24,6 +24,7 @@ from treefold.learning.related.probe import (
     SAMPLE_ROWS,
     Gap,
     Probe,
+    measure,
     sample_groups,
 )
 from treefold.learning.related.subjects import behaves_as_identifier, repeats, subject_columns
@@ -33,11 +34,12 @@ from treefold.tables.features.encoder import Encoder
 from treefold.tables.types.dates import DAY
 
 _MOST_PROBED = 2  # Of each sort: named identifiers, other columns, and dates.
+_ROWS_SEARCHED = 4_500
 _FEWEST_WITH_COPIES, _NEARLY_ALL = 0.02, 0.9
 _PERIODS, _FEWEST_IN_A_PERIOD = 100, 4
-# Another grouping must hide this many times what the copies do, to be preferred to them.
+# A grouping must hide this many times what a plainer one does, to be preferred to it.
 _MARGIN = 1.3
-_MOST_ACROSS_PERIODS = 0.1
+_N_ERAS = 5  # About as many as a split by time has.
 # Like rows at different times also come about naturally, and then they will again.
 _LEAST_FOR_COPIES_OVER_TIME = 0.15
 _LEAST_DRIFT, _RESTATED = 0.1, 0.9
@@ -71,14 +73,16 @@ class Relatives:
         )
 
     def find(self) -> RelatedRows | None:
-        in_order = self._sorted_date()
+        date, date_gap = self._sorted_date(), 0.0
         if len(self._rows) >= FEWEST_ROWS:
-            grouping = self._by_named_identifier(in_order is not None) or self._by_likeness()
-            if grouping and self._outweighs_dates(grouping, in_order):
+            grouping = self._by_named_identifier(date is not None) or self._by_likeness()
+            dates = [each for each in self._dates if date in (None, each[0])]
+            # A sorted date is measured only to weigh it against a grouping.
+            if (grouping or not date) and (finding := self._by_date(dates, grouping)):
+                date, date_gap = finding.related, finding.gap
+            if grouping and (date is None or self._outweighs(grouping, date, date_gap)):
                 return grouping.related
-            if not in_order and (date := self._by_date(self._dates, grouping)):
-                return date.related
-        return in_order or self._beyond_doubt()
+        return date or self._beyond_doubt()
 
     def _beyond_doubt(self) -> RelatedRows | None:
         """Relatives that need no measuring, which a small table would not bear out."""
@@ -129,7 +133,7 @@ class Relatives:
     def _by_copies(self) -> _Finding | None:
         if self._copies is None:
             return None
-        rows, groups = self._copies.sample(2 * SAMPLE_ROWS)
+        rows, groups = self._copies.sample(_ROWS_SEARCHED)
         if _share_with_relatives(groups) < _FEWEST_WITH_COPIES:
             return None
         return self._by_groups(RelatedRows(by="copies"), rows, groups)
@@ -137,58 +141,60 @@ class Relatives:
     def _by_groups(
         self, related: RelatedRows, rows: np.ndarray, groups: np.ndarray
     ) -> _Finding | None:
-        some = sample_groups(groups, SAMPLE_ROWS, self._plan.seed)
-        gap = self._probe(rows[some], self._columns_of(related.columns)).gap_by_group(groups[some])
+        def gap_on(n_rows: int) -> Gap:
+            some = sample_groups(groups, n_rows, self._plan.seed)
+            probe = self._probe(rows[some], self._columns_of(related.columns))
+            return probe.gap_by_group(groups[some])
+
+        gap = measure(gap_on, len(rows))
         return _Finding(related, gap.size, rows, groups) if gap.flatters else None
 
-    def _outweighs_dates(self, grouping: _Finding, in_order: RelatedRows | None) -> bool:
-        """Time order serves both ends where each group lies in one period. Else the harder split wins."""
-        dates = [each for each in self._dates if in_order in (None, each[0])]
-        date = self._by_date(dates, grouping)
-        if (wanted := date.related if date else in_order) is None:
-            return True
-        [times] = [times[grouping.rows] for each, times in dates if each == wanted]
-        # Periods as long as those of the folds, with about equal numbers of rows.
-        periods = np.searchsorted(np.quantile(times, np.arange(1, 5) / 5), times)
-        _, firsts, groups = np.unique(grouping.keys, return_index=True, return_inverse=True)
-        if np.mean(periods != periods[firsts][groups]) <= _MOST_ACROSS_PERIODS:
-            return False
+    def _outweighs(self, grouping: _Finding, date: RelatedRows, date_gap: float) -> bool:
+        """The harder split wins, but time order serves both ends if relatives are close in time."""
         least = _LEAST_FOR_COPIES_OVER_TIME if grouping.related.by == "copies" else 0
-        return grouping.gap >= max(least, date.gap if date else 0)
+        if grouping.gap < max(least, date_gap):
+            return False
+        times = next(times[grouping.rows] for each, times in self._dates if each == date)
+        eras = np.searchsorted(np.quantile(times, np.arange(1, _N_ERAS) / _N_ERAS), times)
+        within = self._by_groups(grouping.related, grouping.rows, grouping.keys * _N_ERAS + eras)
+        return within is None or _MARGIN * within.gap < grouping.gap
 
     def _by_date(
         self, dates: list[tuple[RelatedRows, np.ndarray]], grouping: _Finding | None
     ) -> _Finding | None:
-        """With one row of each group, so that copies are not taken for neighbours in time."""
-        rows = self._all
-        if grouping:
-            order = shuffled(len(grouping.rows), self._plan.seed)
-            rows = grouping.rows[order[np.unique(grouping.keys[order], return_index=True)[1]]]
-        for related, all_times in dates[:_MOST_PROBED] if len(rows) >= FEWEST_ROWS else ():
+        """With one row for each group and time, so that copies do not pass for neighbours."""
+        for related, all_times in dates[:_MOST_PROBED]:
+            rows = self._all
+            if grouping:
+                pairs = grouping.keys * (all_times.max() + 1) + all_times[grouping.rows]
+                rows = grouping.rows[np.unique(pairs, return_index=True)[1]]
             times = all_times[rows]
-            length = min(max(len(rows) // _PERIODS, _FEWEST_IN_A_PERIOD), MOST_OF_A_GROUP)
-            sizes = np.bincount(times)
-            periods = ((np.cumsum(sizes) - sizes) // length)[times]
-            some = sample_groups(periods, SAMPLE_ROWS, self._plan.seed)
-            gap = self._gap_in_time(rows[some], times[some], periods[some])
-            if gap.flatters:
+            if len(rows) >= FEWEST_ROWS and (gap := self._gap_in_time(rows, times)).flatters:
                 return _Finding(related, gap.size, rows, times)
         return None
 
-    def _gap_in_time(self, rows: np.ndarray, times: np.ndarray, periods: np.ndarray) -> Gap:
+    def _gap_in_time(self, rows: np.ndarray, times: np.ndarray) -> Gap:
         """Periods may shift the target, or change how it follows from the features."""
-        is_passing = self._passing_parts()
-        undated = self._probe(rows, is_passing, for_time=True)
-        if (gap := undated.gap_by_period(periods)).flatters:
-            return gap
+        length = min(max(len(rows) // _PERIODS, _FEWEST_IN_A_PERIOD), MOST_OF_A_GROUP)
+        sizes, is_passing, seed = np.bincount(times), self._passing_parts(), self._plan.seed
+        periods = ((np.cumsum(sizes) - sizes) // length)[times]
+
+        def shift_on(n_rows: int) -> Gap:
+            some = sample_groups(periods, n_rows, seed)
+            return self._probe(rows[some], is_passing, for_time=True).gap_by_period(periods[some])
+
+        def drift_on(n_rows: int) -> Gap:
+            some = sample_of(len(rows), n_rows, seed)
+            probe = self._probe(rows[some], np.zeros_like(is_passing), for_time=True)
+            return probe.gap_on_last(times[some], _LEAST_DRIFT)
+
+        if (shift := measure(shift_on, len(rows))).flatters:
+            return shift
         # A date that a feature restates, as tenure does the day of joining, is only an attribute.
-        ranks = standardised(times.astype(np.float64))
-        if any(
-            abs((ranks * standardised(each)).mean()) > _RESTATED for each in undated.data.matrix.T
-        ):
-            return gap
-        dated = self._probe(rows, np.zeros_like(is_passing), for_time=True)
-        return dated.gap_on_last(times, _LEAST_DRIFT)
+        some = sample_of(len(rows), SAMPLE_ROWS, seed)
+        ranks, others = standardised(times[some] * 1.0), self._matrix_of(rows[some], is_passing).T
+        is_restated = any(abs((ranks * standardised(each)).mean()) > _RESTATED for each in others)
+        return shift if is_restated else measure(drift_on, len(rows))
 
     def _sorted_date(self) -> RelatedRows | None:
         if self._plan.related_rows or self._plan.split_choice == "kept":

@@ -13,7 +13,7 @@ from treefold.schemas.datasets import Column
 FEWEST_SUBJECTS = 20
 # A value that stands on more rows than this is a category, such as a shop, whatever its name.
 _MOST_REPEATS = 100
-_MOST_COLUMNS = 20
+_MOST_COLUMNS, _FEATURES_COMPARED = 20, 64
 # Shares of the squared distance between two rows taken at random.
 _SAME_FEATURE, _ALIKE_TARGET = 0.1, 0.9
 # Branches have attributes too, so a value with many rows must settle more of the features.
@@ -65,7 +65,10 @@ def behaves_as_identifier(groups: np.ndarray, matrix: np.ndarray, targets: Targe
     within, overall = distances(as_answers(targets))
     if within.sum() > _ALIKE_TARGET * overall.sum():
         return False
-    within, overall = distances(np.column_stack([standardised(column) for column in matrix.T]))
+    step = 1 + matrix.shape[1] // _FEATURES_COMPARED
+    within, overall = distances(
+        np.column_stack([standardised(column) for column in matrix.T[::step]])
+    )
     n_same = np.count_nonzero(within < _SAME_FEATURE * overall)
     has_few_rows = len(groups) <= _FEW_REPEATS * (len(groups) - len(first))
     share = _SHARE_IF_FEW if has_few_rows else _SHARE_IF_MANY
