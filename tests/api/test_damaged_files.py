@@ -100,11 +100,10 @@ def test_a_request_names_the_damaged_file(stored, file_named, name, call, damage
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
-@pytest.mark.parametrize("name", ["table.parquet", "drift.json"])
-def test_a_job_fails_with_the_damaged_file_s_name(stored, file_named, name, damage):
-    DAMAGES[damage](file_named(name))
+def test_a_job_fails_with_the_damaged_file_s_name(stored, file_named, damage):
+    DAMAGES[damage](file_named("table.parquet"))
     error = stored.new_batch()["error"]
-    assert error["code"] == "damaged_file" and name in error["detail"]
+    assert error["code"] == "damaged_file" and "table.parquet" in error["detail"]
 
 
 def test_a_damaged_report_is_made_again(stored, file_named):

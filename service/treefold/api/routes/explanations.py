@@ -1,5 +1,6 @@
 from typing import Annotated
 
+import orjson
 from fastapi import APIRouter, Path, Query, Response
 
 from treefold.api.dependencies import AppContext
@@ -22,13 +23,17 @@ _TEXT_TYPES: dict[TreeFormat, str] = {
 }
 
 
-@router.post("/{ref}/explain")
-def explain(ref: str, body: ExplanationRequest, context: AppContext) -> Explanations:
+@router.post("/{ref}/explain", response_model=Explanations)
+def explain(ref: str, body: ExplanationRequest, context: AppContext) -> Response:
     """Each feature's exact TreeSHAP contribution to each row's answer, and a single tree's path.
 
     Takes up to 1,000 rows, and fewer for a very large or very wide model.
     """
-    return explanations.explain(context, ref, body.rows)
+    explained = explanations.explain(context, ref, body.rows)
+    # A row at a time: one call for a million numbers would keep every other thread waiting.
+    rows = b",".join([orjson.dumps(row) for row in explained.contributions])
+    others = explained.model_dump_json(exclude={"contributions"}).encode().removesuffix(b"}")
+    return Response(b'%b,"contributions":[%b]}' % (others, rows), media_type="application/json")
 
 
 @router.get(

@@ -13,9 +13,8 @@ from pydantic import ValidationError
 from treefold.cli.options import ReadingOptions, names_in
 from treefold.cli.output.terminal import warn
 from treefold.core.jit.threads import all_cores
-from treefold.errors import InvalidInput, TreefoldError, suggest
+from treefold.errors import InvalidInput, suggest
 from treefold.learning.model.file import load_model
-from treefold.learning.model.model import Model
 from treefold.operations.jobs.kinds.batch_download import converted
 from treefold.schemas.batches import BatchFormat
 from treefold.schemas.common import explain_invalid
@@ -39,7 +38,7 @@ def predict_with_file(
         options = ReadOptions(**reading.given)
     except ValidationError as error:
         raise explain_invalid(error.errors()) from None
-    model, settings = _load(path), read_settings()
+    model, settings = load_model(path), read_settings()
     data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     matrix, warnings = model.encoder.encode_csv(data, options=options, settings=settings)
     warn(warnings)
@@ -57,15 +56,6 @@ def predict_with_file(
         for piece in converted(stored, file_format):
             to.write(piece)
     return len(matrix)
-
-
-def _load(path: str) -> Model:
-    try:
-        return load_model(path)
-    except (TreefoldError, OSError):
-        raise
-    except Exception as error:  # Unpickling what is no pickle can raise anything.
-        raise InvalidInput("not_a_model", f"{path!r} is not a Treefold model.") from error
 
 
 def _kept(cells: Cells, names: list[str], taken: list[str]) -> dict[str, pa.Array]:

@@ -7,9 +7,10 @@ from typing import IO, NamedTuple
 
 from treefold.core.jit.threads import check_stop
 from treefold.errors import MissingFile
+from treefold.learning.model.file import unpickle_model
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context
-from treefold.operations.models.artifacts import model_key, read_model
+from treefold.operations.models.artifacts import model_key
 from treefold.operations.models.registry import get_model, open_model
 from treefold.processes import call_in_child, lower_priority
 from treefold.schemas.models import ExportFormat, ModelDetails
@@ -67,7 +68,9 @@ def _onnx_file(context: Context, details: ModelDetails) -> IO[bytes]:
 
 def _write_onnx(settings: Settings, model_id: str, path: Path) -> None:
     lower_priority()
-    path.write_bytes(_to_onnx(read_model(Context(settings).artifacts, model_id)))
+    with Context(settings).artifacts.open(model_key(model_id)) as file:
+        model = unpickle_model(file)
+    path.write_bytes(_to_onnx(model))
 
 
 def _to_onnx(model: Model) -> bytes:

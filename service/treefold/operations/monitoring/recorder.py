@@ -13,7 +13,7 @@ from itertools import chain
 
 import numpy as np
 
-from treefold.errors import Unavailable
+from treefold.errors import DamagedFile, Unavailable
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context
 from treefold.operations.monitoring.counts import HOUR, Counted, add_counts
@@ -127,7 +127,7 @@ class Recorder:
             meter = meter_of(self._context.artifacts, model_id)
         except FileNotFoundError:  # The model has been deleted.
             return
-        except Unavailable:
+        except (Unavailable, DamagedFile):
             self._n_lost += n_rows
             return
         counts = meter.count(
