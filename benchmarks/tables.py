@@ -42,9 +42,9 @@ def _flights(data: Path) -> Case:
     return Case(frame.dropna(subset="arr_delay").reset_index(drop=True), "arr_delay", True)
 
 
-def _continuous(data: Path) -> Case:
+def _continuous(data: Path, n_rows: int = 100_000) -> Case:
     random = np.random.default_rng(0)
-    cells = random.normal(size=(100_000, 28))
+    cells = random.normal(size=(n_rows, 28))
     signal = (
         cells[:, 0] * cells[:, 1]
         + cells[:, 2]
@@ -67,4 +67,11 @@ CASES: dict[str, Callable[[Path], Case]] = {
     ),
     "flights": _flights,
     "100,000 x 28 continuous": _continuous,
+    "1,000,000 x 28": lambda data: _continuous(data, 1_000_000),
+    "telco": lambda data: Case(
+        pd.read_csv(data / "real/telco_customer_churn.csv", na_values=" ").drop(
+            columns="customerID"
+        ),
+        "Churn",
+    ),
 }

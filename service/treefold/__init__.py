@@ -9,7 +9,14 @@ from typing import Any
 
 __version__ = "0.2.0.dev0"
 
-_ESTIMATORS = ("TreeClassifier", "TreeRegressor", "ForestClassifier", "ForestRegressor")
+_ESTIMATORS = (
+    "TreeClassifier",
+    "TreeRegressor",
+    "ForestClassifier",
+    "ForestRegressor",
+    "BoostingClassifier",
+    "BoostingRegressor",
+)
 _HOMES = {
     "Client": "treefold.client",
     **dict.fromkeys(_ESTIMATORS, "treefold.learning.sklearn.estimators"),

@@ -11,7 +11,9 @@ from treefold.errors import InvalidInput, suggest
 
 Item = TypeVar("Item")
 TaskType = Literal["classification", "regression"]
-AlgorithmName = Literal["cart", "id3", "c45", "random_forest", "extra_trees", "voting_forest"]
+AlgorithmName = Literal[
+    "cart", "id3", "c45", "random_forest", "extra_trees", "voting_forest", "gradient_boosting"
+]
 Label = bool | int | float | str
 # A name stands in URLs and file names, and `@` parts it from a version or an alias.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]

@@ -52,8 +52,7 @@ def ranks_of(columns: RankedColumns, column: int) -> np.ndarray:
 def rank_columns(matrix: np.ndarray, is_category: np.ndarray, n_threads: int = 1) -> RankedColumns:
     """NaN is missing. A category column holds the codes 0, 1, ... with none left out."""
     n_rows, n_columns = matrix.shape
-    if n_columns > MAX_COLUMNS:
-        raise ValueError(f"{n_columns:,} features are more than the {MAX_COLUMNS:,} a tree takes.")
+
     info = np.zeros(n_columns, COLUMN)
     info["is_category"] = is_category
     # Pages that no column writes to are never given memory.

@@ -2,13 +2,15 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 import numpy as np
 
+from treefold.core.data.category_means import look_up_categories
 from treefold.core.jit.threads import blocks, ordered_map
 from treefold.core.predict.rank_coded import Coding, code_nodes, code_rows
+from treefold.core.predict.small_trees import SmallTrees, as_small_trees, sum_small_trees
 from treefold.core.predict.sum_leaves import (
     WalkedTrees,
     add_leaf_values,
@@ -42,12 +44,13 @@ _scratch = _Scratch()
 
 
 class Predictor:
-    def __init__(self, trees: NodeTable) -> None:
-        self._trees = trees
+    def __init__(self, trees: NodeTable, category_values: Mapping[int, np.ndarray]) -> None:
+        self._trees, self._category_values = trees, category_values
         self._walked = WalkedTrees(trees.roots, trees.nodes, *trees.leaf_values)
         self._n_walks = 0
 
     def leaves(self, tree: int, inputs: WalkInputs, rows: np.ndarray) -> np.ndarray:
+        """`inputs` are as the trees see them, with any categories looked up."""
         trees = self._trees
         return find_leaves(trees.nodes, int(trees.roots[tree]), trees.max_node_kind, inputs, rows)
 
@@ -77,8 +80,9 @@ class Predictor:
         return sums
 
     @cached_property
-    def _coding(self) -> Coding | None:
-        return code_nodes(self._trees.nodes, len(self._trees.is_category))
+    def _coding(self) -> SmallTrees | Coding | None:
+        trees, n_columns = self._trees, len(self._trees.is_category)
+        return as_small_trees(trees) or code_nodes(trees.nodes, n_columns)
 
     def _is_worth_coding(self, n_rows: int) -> bool:
         """True once the rows so far would have paid for converting thresholds to ranks.
@@ -102,15 +106,19 @@ class Predictor:
         n_blocks = n_threads * math.ceil(n_rows / largest / n_threads)
         return max(math.ceil(n_rows / max(n_blocks, 1)), 64)
 
-    def _sum_block(self, matrix: np.ndarray, sums: np.ndarray, coding: Coding | None) -> np.ndarray:
-        trees = self._trees
+    def _sum_block(
+        self, matrix: np.ndarray, sums: np.ndarray, coding: SmallTrees | Coding | None
+    ) -> np.ndarray:
+        trees, matrix = self._trees, look_up_categories(matrix, self._category_values)
         if trees.shares_rows:
             matrix = np.require(matrix, np.float64, ["C", "W"])
             shared = new_shared_walk(len(trees.nodes))
             sum_shared_leaves(trees.nodes, trees.weight, trees.leaf_values, matrix, shared, sums)
             return sums
         walked, kind = self._walked, trees.max_node_kind
-        if coding:
+        if isinstance(coding, SmallTrees):
+            sum_small_trees(coding, matrix, sums)
+        elif coding:
             rank_coded = walked._replace(nodes=coding.steps)
             sum_leaves(rank_coded, None, code_rows(coding, matrix), *_scratch.arrays, sums)
         else:

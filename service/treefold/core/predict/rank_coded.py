@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.core.jit.kernel import kernel, unsigned
+from treefold.core.data.binary_search import search_thresholds
+from treefold.core.jit.kernel import kernel
 from treefold.core.predict.walk import WalkInputs
 from treefold.core.tree.nodes import LEAF, MISSING_BIT, SUBSET, THRESHOLD
 
@@ -76,13 +77,8 @@ def _code(
 ) -> None:
     for column in range(len(columns)):
         values, table = columns[column], thresholds[starts[column] : starts[column + 1]]
-        # All rows take each step of the binary search together, so that none waits for another.
-        ranks[: len(values)], span = 0, len(table)
-        while span > 1:
-            half = span >> 1
-            for row in range(len(values)):
-                ranks[row] += half * (table[unsigned(ranks[row] + half - 1)] < values[row])
-            span -= half
+        search_thresholds(table, values, 0, ranks[: len(values)])
+
         for row in range(len(values)):
             if np.isnan(values[row]):
                 cells[row, column] = -1

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treefold.core.data.category_means import look_up_categories
 from treefold.core.jit.kernel import inlined, kernel, signed, unsigned
 from treefold.core.jit.simd_float import WIDTH, load, repeat, store, total
 from treefold.core.jit.threads import blocks, ordered_map
@@ -88,6 +89,7 @@ def contributions(
     """
     trees, n_players = ensemble.trees, int(players.max()) + 1
     n_slots, n_trees = trees.n_slots, trees.n_trees
+    matrix = look_up_categories(matrix, ensemble.category_values)
     firsts = trees.slot_start[:-1]
     is_wanted = np.ones(n_slots, np.bool_)
     is_wanted[firsts] = not are_shares

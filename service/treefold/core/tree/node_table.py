@@ -28,11 +28,11 @@ class NodeTable:
     roots: np.ndarray  # uint32 (n_trees,)
     nodes: np.ndarray  # NODE; `child` counts from the start of the table
     weight: np.ndarray  # float32 (n_nodes,): the training weight that reached each node
-    impurity: np.ndarray  # float32 (n_nodes,)
+    impurity: np.ndarray  # float32 (n_nodes,); in a boosted tree, the gain of the node's split
     value_start: np.ndarray  # uint32 (n_nodes + 1,): a node's range in `slots` and `values`
     slots: np.ndarray  # uint16
-    values: np.ndarray  # float64: class shares or target means
-    decreases: np.ndarray  # float64 (n_trees, n_columns): impurity removed by each column
+    values: np.ndarray  # float64: class shares, target means or boosting's steps
+    decreases: np.ndarray  # float64 (n_trees, n_columns): impurity removed; no columns if boosted
     depths: np.ndarray  # uint32 (n_trees,)
     slot_start: np.ndarray  # int64 (n_outputs + 1,)
     is_category: np.ndarray  # bool (n_columns,)
@@ -94,7 +94,13 @@ class NodeTable:
         )
 
     def importances(self) -> np.ndarray:
-        """Each column's share of the impurity removed, averaged over the trees that split."""
+        """Each column's share of the impurity removed, averaged over the trees that split.
+
+        Boosted trees gain less and less, so for them it is the share of the total gain.
+        """
+        if not self.decreases.size:
+            gains = np.bincount(self.nodes["column"], self.impurity, len(self.is_category))
+            return gains / (gains.sum() or 1)
         totals = self.decreases.sum(axis=1, keepdims=True)
         shares = (self.decreases / np.where(totals > 0, totals, 1)).sum(axis=0)
         return shares / (shares.sum() or 1)

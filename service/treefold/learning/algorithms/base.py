@@ -1,8 +1,8 @@
 """What every algorithm provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
@@ -10,9 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from treefold.core.data.folds import Fold
 from treefold.core.predict.ensemble import Ensemble
+from treefold.core.tree.node_table import NodeTable
+from treefold.core.tree.pack import join
 from treefold.errors import InvalidInput
 from treefold.learning.algorithms.training_data import TrainingData
-from treefold.learning.scores.metrics import GroundTruth
+from treefold.learning.scores.metrics import GroundTruth, score, score_many
 from treefold.schemas.common import AlgorithmName, TaskType
 from treefold.schemas.training import Grid
 
@@ -41,11 +43,30 @@ class FoldScoring(NamedTuple):
     metric: str
     seed: int
     n_threads: int
+    reported: str | None = None  # Another metric to give for the test rows.
+
+    def score(self, predictions: np.ndarray, sides: Sequence[GroundTruth]) -> np.ndarray:
+        """For (n_learners, test rows then training rows, n_slots): the first columns of scores."""
+        test, train = np.split(predictions, [len(sides[0].weights)], axis=1)
+        on_test = score_many({self.metric, self.reported or self.metric}, test, sides[0])
+        columns = [on_test[self.metric], score(self.metric, train, sides[1])]
+        return np.column_stack(columns + ([on_test[self.reported]] if self.reported else []))
+
+
+# The columns of a fold's scores. Only learners that have them give the last two.
+TEST_SCORE, TRAIN_SCORE, REPORTED_SCORE, BEST_ROUNDS = range(4)
+TRAINING_SAMPLE = 2_000  # An ensemble's training score on a fold is from this many rows.
+
+
+class FittedBlock(NamedTuple):
+    ensemble: Ensemble
+    n_kept: int | None = None  # If early stopping ends the fit here: how many of all trees to keep.
 
 
 class TableSize(NamedTuple):
     task: TaskType
     n_rows: int
+    n_features: int
     n_targets: int
     n_slots: int
 
@@ -62,6 +83,7 @@ class Algorithm(ABC, Generic[P]):
     tasks: ClassVar[tuple[TaskType, ...]] = ("classification", "regression")
     several_targets_refusal: ClassVar[str | None] = None  # If it takes one target: what to use.
     is_single_tree: ClassVar[bool] = False
+    is_sequential: ClassVar[bool] = False  # Whether a block of trees needs the ones before it.
     reports_members: ClassVar[bool] = False  # Whether results give its trees' mean score.
 
     parameters: P
@@ -89,7 +111,7 @@ class Algorithm(ABC, Generic[P]):
     def out_of_range(cls, name: str, given: dict[str, Any]) -> InvalidInput:
         allowed = cls.parameter_type.model_fields[name].description
         return InvalidInput(
-            "invalid_parameter", f"{name} must be {allowed}, not {given[name]!r:.80}."
+            "invalid_parameter", f"{name} must be {allowed}, not {given.get(name)!r:.80}."
         )
 
     @classmethod
@@ -141,7 +163,7 @@ class Algorithm(ABC, Generic[P]):
     @classmethod
     @abstractmethod
     def score_fold(cls, learners: Sequence[Self], scoring: FoldScoring) -> np.ndarray:
-        """For learners with one growth key, the scores on the test and training rows: (n, 2)."""
+        """For learners with one growth key, a line of scores each."""
 
     @classmethod
     @abstractmethod
@@ -150,9 +172,26 @@ class Algorithm(ABC, Generic[P]):
     ) -> list[int]:
         """About how many leaves each of these learners with one growth key would have."""
 
-    def tree_blocks(self, n_rows: int, n_features: int) -> list[range]:
-        """Runs of trees that can be fitted apart from each other."""
-        return [range(self.n_trees)]
+    @abstractmethod
+    def tree_blocks(self, n_rows: int, n_features: int, n_slots: int) -> list[range]:
+        """Runs of trees that are each worth a checkpoint."""
+
+    def fit_block(
+        self, data: TrainingData, seed: int, trees: range, earlier: Sequence[Ensemble]
+    ) -> FittedBlock:
+        """Fit one of `tree_blocks` on all rows. Only a sequential algorithm is given `earlier`."""
+        return FittedBlock(self.fit(data, data.all_rows, seed, data.n_threads, trees))
+
+    def check_data(self, features: Mapping[str, bool], n_classes: int, lowest: float) -> None:
+        """Given whether each feature has an order, and a target's classes or its lowest number."""
+        return
+
+    def rounds_params(self, best_rounds: np.ndarray) -> dict[str, Any]:
+        """The parameters that follow from where early stopping ended on each fold."""
+        return {}
+
+    def with_params(self, params: Mapping[str, Any]) -> Self:
+        return replace(self, parameters=self.parameters.model_copy(update=params))
 
     def predict_out_of_bag(
         self, data: TrainingData, ensemble: Ensemble, seed: int, n_threads: int
@@ -182,3 +221,16 @@ class Algorithm(ABC, Generic[P]):
             balanced = even_share / np.where(totals > 0, totals, even_share or 1)
             factors *= np.array(self.slot_weights or balanced)[wanted]
         return factors
+
+
+def join_blocks(blocks: Iterable[FittedBlock], n_blocks: int) -> Ensemble:
+    last: FittedBlock
+
+    def tables() -> Iterator[NodeTable]:
+        nonlocal last
+        for last in blocks:
+            yield last.ensemble.trees
+
+    # Joining copies, which a lone block does not need.
+    trees = join(tables(), n_blocks) if n_blocks > 1 else list(tables()).pop()
+    return replace(last.ensemble, trees=trees.prefix(last.n_kept or trees.n_trees))

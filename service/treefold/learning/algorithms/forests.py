@@ -53,7 +53,8 @@ class Forest(ExactAlgorithm):
         sample, predictor = self.population(data, data.all_rows), ensemble.predictor
         if not sample.bootstrap and sample.n_draws == len(sample.rows):
             return super().predict_out_of_bag(data, ensemble, seed, n_threads)
-        totals, inputs = np.zeros((len(data.matrix), data.targets.n_slots)), data.inputs
+        totals = np.zeros((len(data.matrix), data.targets.n_slots))
+        inputs = self.as_grown_on(data, data.all_rows, seed)[0].inputs
         n_votes = np.zeros(len(totals))
 
         def locate(tree: int) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +70,7 @@ class Forest(ExactAlgorithm):
 
 class RandomForest(Forest):
     name, title = "random_forest", "Random forest"
-    summary = "Many trees vote. Usually the most accurate."
+    summary = "Many trees vote. Needs little tuning."
     own_defaults = {"n_estimators": 100, "max_features": "sqrt", "bootstrap": True}
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from treefold.errors import InvalidInput, suggest
 from treefold.learning.algorithms.base import Algorithm
+from treefold.learning.algorithms.boosting.algorithm import GradientBoosting
 from treefold.learning.algorithms.forests import ExtraTrees, RandomForest, VotingForest
 from treefold.learning.algorithms.single_trees import C45, Cart, Id3
 from treefold.schemas.common import AlgorithmName, TaskType
@@ -12,7 +13,8 @@ from treefold.schemas.common import AlgorithmName, TaskType
 Learner = Algorithm[Any]
 
 ALGORITHMS: dict[AlgorithmName, type[Learner]] = {
-    each.name: each for each in (RandomForest, Cart, ExtraTrees, C45, Id3, VotingForest)
+    each.name: each
+    for each in (GradientBoosting, RandomForest, Cart, ExtraTrees, C45, Id3, VotingForest)
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from treefold.core.data.category_means import look_up_categories
 from treefold.core.jit.threads import ordered_map
 from treefold.core.predict.ensemble import Ensemble
 from treefold.core.predict.walk import walk_inputs
@@ -89,7 +90,8 @@ def scores_by_target(
 def mean_member_score(
     ensemble: Ensemble, matrix: np.ndarray, truth: GroundTruth, scoring: str, n_threads: int
 ) -> Scores:
-    inputs, rows = walk_inputs(matrix), np.arange(len(matrix), dtype=np.uint32)
+    inputs = walk_inputs(look_up_categories(matrix, ensemble.category_values))
+    rows = np.arange(len(matrix), dtype=np.uint32)
     names = list({"r2" if truth.targets.is_regression else "accuracy": None, scoring: None})
 
     def score_member(tree: int) -> list[float]:

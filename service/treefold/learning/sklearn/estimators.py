@@ -7,13 +7,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils import (
+    Tags,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from treefold.core.data.targets import Targets, class_targets, number_targets
 from treefold.core.jit.threads import all_cores
 from treefold.errors import InvalidInput, suggest
+from treefold.learning.algorithms.boosting.algorithm import GradientBoosting
 from treefold.learning.algorithms.forests import Forest
 from treefold.learning.algorithms.registry import ALGORITHMS, Learner, make_learner
 from treefold.learning.algorithms.single_trees import SingleTree
@@ -59,21 +66,26 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
             is_category = encoder.is_category
         else:
             matrix = check_array(X, estimator=self, input_name="X", **_NUMBERS)
-            encoder = Encoder([Feature(f"x{place}", "number") for place in range(matrix.shape[1])])
+            labels = self._column_labels or (f"x{place}" for place in range(matrix.shape[1]))
+            encoder = Encoder([Feature(str(label), "number") for label in labels])
             is_category = np.zeros(matrix.shape[1], np.bool_)
 
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        if not self.__sklearn_tags__().target_tags.multi_output:
+            y = column_or_1d(y, warn=True)
         check_consistent_length(matrix, y)
         targets = self._learn_targets(y.reshape(len(y), -1).T)
         self.n_outputs_ = targets.n_outputs
         weights = _check_sample_weight(
             sample_weight, matrix, dtype=np.float64, ensure_non_negative=True
         )
-        learner, n_threads = self._learner(), self._n_threads()
+        learner, n_threads = self._learner(encoder), self._n_threads()
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         data = TrainingData.of(matrix, is_category, targets, weights, n_threads)
+        if getattr(self, "monotonic_cst", None) is not None:
+            data = replace(data, names=[column.feature.name for column in encoder.columns])
         ensemble = learner.fit(data, data.all_rows, int(seed), n_threads)
         self.model_ = Model(encoder, _numbered_outputs(targets), ensemble, learner.name, None)
         if getattr(self, "oob_score", False):
@@ -88,7 +100,7 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
             )
         return self
 
-    def _learner(self) -> Learner:
+    def _learner(self, encoder: Encoder) -> Learner:
         offered = [name for name, each in ALGORITHMS.items() if issubclass(each, self._family)]
         if self.algorithm not in offered:
             hint = suggest(self.algorithm, offered)
@@ -101,6 +113,11 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
             for name, value in self.get_params(deep=False).items()
             if name in known and not (isinstance(value, str) and value == "auto")
         }
+        if (constraints := given.get("monotonic_cst")) is not None:
+            if not isinstance(constraints, dict):  # scikit-learn also takes one for each feature.
+                check_consistent_length(constraints, encoder.names)
+                constraints = dict(zip(encoder.names, constraints, strict=True))
+            given["monotonic_cst"] = {str(name): int(each) for name, each in constraints.items()}
         slot_weights = self._slot_weights()
         if slot_weights is not None:
             given["class_weight"] = {str(slot): weight for slot, weight in enumerate(slot_weights)}
@@ -264,6 +281,65 @@ class ForestRegressor(_Forest, _Regressor):
     """A forest for numbers: `algorithm` is "random_forest", "extra_trees" or "voting_forest"."""
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Boosting:
+    _family = GradientBoosting
+    algorithm = "gradient_boosting"
+    n_estimators: int = field(default=100, kw_only=False)
+    loss: str = "auto"
+    learning_rate: float = 0.1
+    max_leaf_nodes: int | None = 31
+    max_depth: int | None = None
+    min_samples_leaf: int = 20
+    l2_regularization: float = 0.0
+    subsample: float = 1.0
+    max_features: float = 1.0
+    splitter: str = "best"
+    max_bins: int = 255
+    monotonic_cst: Any = None
+    early_stopping: bool | str = "auto"
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 10
+    categorical: Sequence[str] = ()
+    n_jobs: int | None = -1
+    random_state: Any = 0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.target_tags.multi_output = False
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = False
+        return tags
+
+    @property
+    def n_iter_(self) -> int:
+        """The rounds that were kept."""
+        check_is_fitted(self, "model_")
+        trees = self.model_.ensemble.trees  # type: ignore[attr-defined]
+        return trees.n_trees // (trees.n_slots if trees.n_slots > 2 else 1)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoostingClassifier(_Boosting, _Classifier):
+    """Gradient boosting for classes."""
+
+    class_weight: Any = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoostingRegressor(_Boosting, _Regressor):
+    """Gradient boosting for a number."""
+
+    quantile: float | None = None
+
+
 # A pickle then names the public class, wherever its code may move.
-for _public in (TreeClassifier, TreeRegressor, ForestClassifier, ForestRegressor):
+for _public in (
+    TreeClassifier,
+    TreeRegressor,
+    ForestClassifier,
+    ForestRegressor,
+    BoostingClassifier,
+    BoostingRegressor,
+):
     _public.__module__ = "treefold"

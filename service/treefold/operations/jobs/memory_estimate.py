@@ -23,7 +23,7 @@ def estimate_bytes(dataset: DatasetRow, plan: Plan) -> int:
         n_slots = sum(
             each["n_distinct"] for each in dataset.columns if each["name"] in plan.targets
         )
-    size = TableSize(plan.task, dataset.n_rows, len(plan.targets), n_slots)
+    size = TableSize(plan.task, dataset.n_rows, len(plan.features), len(plan.targets), n_slots)
     model_bytes = max(
         ALGORITHMS[name].estimate_model_bytes(partial(_values, plan, grid, name), size)
         for grid in plan.grids

@@ -1,6 +1,7 @@
 """The work that single trees and forests do alike."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -41,9 +42,13 @@ class ExactAlgorithm(ExactTrees):
         n_threads: int,
         trees: range | None = None,
     ) -> Ensemble:
-        return fit_trees(self, Growth(data, rows, seed, n_threads), trees or range(self.n_trees))
+        data, category_values = self.as_grown_on(data, rows, seed)
+        ensemble = fit_trees(
+            self, Growth(data, rows, seed, n_threads), trees or range(self.n_trees)
+        )
+        return replace(ensemble, category_values=category_values)
 
-    def tree_blocks(self, n_rows: int, n_features: int) -> list[range]:
+    def tree_blocks(self, n_rows: int, n_features: int, n_slots: int) -> list[range]:
         drawn = self.parameters.max_samples
         n_cells = (drawn if isinstance(drawn, int) else n_rows) * min(n_features, 30)
         return blocks(self.n_trees, max(2, _CELLS_PER_BLOCK // n_cells))
@@ -57,5 +62,6 @@ class ExactAlgorithm(ExactTrees):
         cls, learners: Sequence[Self], data: TrainingData, rows: np.ndarray, seed: int
     ) -> list[int]:
         """A forest is judged by its first tree."""
+        data, _ = learners[0].as_grown_on(data, rows, seed)
         firsts = zip(fit_first_trees(data, learners, rows, seed), learners, strict=True)
         return [first.trees.n_leaves * learner.n_trees for first, learner in firsts]

@@ -48,12 +48,12 @@ def grow_trees(
     data, rows, seed, n_threads = growth
     growth_params = loosest_params(learner.growth_params(len(rows), len(data.is_category)), limits)
     population = learner.population(data, rows)
-    growers: dict[int, Grower] = {}
+    columns, growers = data.columns, dict[int, Grower]()
 
     def grow_batch(batch: range) -> list[Result]:
         thread = threading.get_ident()
         if thread not in growers:
-            growers[thread] = Grower(data.columns, data.targets, growth_params, population)
+            growers[thread] = Grower(columns, data.targets, growth_params, population)
         return [digest(growers[thread].grow(tree_seed(seed, tree))) for tree in batch]
 
     size = max(1, min(_ROWS_PER_BATCH // population.n_draws, _MAX_BATCH, len(trees) // n_threads))

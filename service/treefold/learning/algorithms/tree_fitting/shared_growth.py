@@ -13,12 +13,11 @@ from treefold.core.predict.walk import find_leaves
 from treefold.core.prune.truncate import truncate
 from treefold.core.tree.hard_votes import to_hard_votes
 from treefold.core.tree.nodes import Tree, copy_tree
-from treefold.learning.algorithms.base import FoldScoring
+from treefold.learning.algorithms.base import TRAINING_SAMPLE, FoldScoring
 from treefold.learning.algorithms.tree_fitting.fit import Growth, fit_first_trees, grow_trees
 from treefold.learning.algorithms.tree_fitting.learner import ExactTrees, limits_of
-from treefold.learning.scores.metrics import GroundTruth, score
+from treefold.learning.scores.metrics import GroundTruth
 
-FOREST_TRAINING_SAMPLE = 2_000
 # Votes held at once. A forest with more limits than fit is grown again for the rest.
 _MAX_FOREST_CELLS = 1 << 25
 _MAX_TREE_CELLS = 1 << 20
@@ -32,12 +31,12 @@ class Located(NamedTuple):
 
 
 def score_shared_growth(learners: Sequence[ExactTrees], scoring: FoldScoring) -> np.ndarray:
-    """Each learner's score on the fold's test rows and on its training rows: (n_learners, 2)."""
-    data, fold, truth, metric, seed, n_threads = scoring
-    data, first = data.known_from(fold.train), learners[0]
+    """Each learner's score on the fold's test rows and on its training rows."""
+    fold, truth, seed, first = scoring.fold, scoring.truth, scoring.seed, learners[0]
+    data, _ = first.as_grown_on(scoring.data.known_from(fold.train), fold.train, seed)
     seen = fold.train
     if not first.is_single_tree:
-        seen = np.sort(seen[shuffled(len(seen), seed)[:FOREST_TRAINING_SAMPLE]])
+        seen = np.sort(seen[shuffled(len(seen), seed)[:TRAINING_SAMPLE]])
     scored = np.concatenate([fold.test, seen]).astype(np.uint32)
     sides = [truth.take(fold.test), truth.take(seen)]
     if first.parameters.pruning or first.splitter == GAIN_RATIO_SPLITS:
@@ -46,7 +45,7 @@ def score_shared_growth(learners: Sequence[ExactTrees], scoring: FoldScoring) ->
         predictions = (
             tree.predict(matrix) for tree in fit_first_trees(data, learners, fold.train, seed)
         )
-        return np.concatenate([_score_sides(each[None], sides, metric) for each in predictions])
+        return np.concatenate([scoring.score(each[None], sides) for each in predictions])
     inputs = data.inputs
 
     def locate(tree: Tree) -> Located:
@@ -61,17 +60,17 @@ def score_shared_growth(learners: Sequence[ExactTrees], scoring: FoldScoring) ->
 
     def grow(limits: np.ndarray, n_trees: int) -> Iterable[Located]:
         return grow_trees(
-            first, Growth(data, fold.train, seed, n_threads), limits, range(n_trees), locate
+            first, Growth(data, fold.train, seed, scoring.n_threads), limits, range(n_trees), locate
         )
 
     limits = limits_of(learners, len(fold.train))
     if first.is_single_tree:
         [located] = grow(limits, 1)
-        return np.concatenate(list(_score_tree(located, limits, sides, metric)))
+        return np.concatenate(list(_score_tree(located, limits, sides, scoring)))
     distinct_limits, line_of = np.unique(limits, return_inverse=True)
     sizes, scores = (
         np.array([learner.n_trees for learner in learners]),
-        np.empty((len(learners), 2)),
+        np.empty((len(learners), 2 + bool(scoring.reported))),
     )
     at_once = max(1, _MAX_FOREST_CELLS // (len(scored) * data.targets.n_slots))
     for start in range(0, len(distinct_limits), at_once):
@@ -80,15 +79,12 @@ def score_shared_growth(learners: Sequence[ExactTrees], scoring: FoldScoring) ->
             line_of // at_once == start // at_once,
         )
         wanted = set(sizes[in_block].tolist())
-        for n_trees, lines in _score_prefixes(grow(some, max(wanted)), some, wanted, sides, metric):
+        for n_trees, lines in _score_prefixes(
+            grow(some, max(wanted)), some, wanted, sides, scoring
+        ):
             reached = in_block & (sizes == n_trees)
             scores[reached] = lines[line_of[reached] - start]
     return scores
-
-
-def _score_sides(predictions: np.ndarray, sides: Sequence[GroundTruth], metric: str) -> np.ndarray:
-    parts = np.split(predictions, [len(sides[0].weights)], axis=1)
-    return np.column_stack([score(metric, *pair) for pair in zip(parts, sides, strict=True)])
 
 
 def _score_prefixes(
@@ -96,7 +92,7 @@ def _score_prefixes(
     limits: np.ndarray,
     sizes: set[int],
     sides: Sequence[GroundTruth],
-    metric: str,
+    scoring: FoldScoring,
 ) -> Iterable[tuple[int, np.ndarray]]:
     totals = np.zeros(
         (len(limits), sum(len(side.weights) for side in sides), sides[0].targets.n_slots)
@@ -104,11 +100,11 @@ def _score_prefixes(
     for n_trees, (tree, leaves) in enumerate(trees, start=1):
         add_truncated_values(tree, truncate(tree, limits), leaves, totals)
         if n_trees in sizes:
-            yield n_trees, _score_sides(totals / n_trees, sides, metric)
+            yield n_trees, scoring.score(totals / n_trees, sides)
 
 
 def _score_tree(
-    located: Located, limits: np.ndarray, sides: Sequence[GroundTruth], metric: str
+    located: Located, limits: np.ndarray, sides: Sequence[GroundTruth], scoring: FoldScoring
 ) -> Iterable[np.ndarray]:
     tree, n_slots = located.tree, sides[0].targets.n_slots
     parts = np.split(located.leaves, [len(sides[0].weights)])
@@ -126,7 +122,7 @@ def _score_tree(
         distinct = list(first_alike.values())
         totals = np.zeros((len(distinct), len(leaves), n_slots))
         add_truncated_values(tree, leaf_map[distinct], leaves, totals)
-        yield _score_sides(totals, sides, metric)[np.searchsorted(distinct, alike)]
+        yield scoring.score(totals, sides)[np.searchsorted(distinct, alike)]
 
 
 def _merge_alike(leaves: np.ndarray, truth: GroundTruth) -> tuple[np.ndarray, GroundTruth]:

@@ -1,0 +1,1 @@
+"""Gradient boosting as an algorithm. Its kernels are in `core/boost`."""
