@@ -55,7 +55,8 @@ def _scan_cells(node: _Node, cells: np.ndarray, gains: np.ndarray, first: int, b
         cell = cells[place]
         gains[place] = gain = _score(node, cell.gradient, cell.hessian, cell.count)
         top = max(top, bits_of(gain))  # Floats from 0 up sort as their bits do.
-    if (highest := from_bits(top)) > best.gain:
+    highest = from_bits(top)
+    if highest > best.gain:
         place = 0
         while gains[unsigned(place)] != highest:
             place += 1
