@@ -11,6 +11,11 @@ Amounts = float | dict[str, float] | dict[str, dict[str, float]]
 Answer = Label | dict[str, Label]
 TreeFormat = Literal["json", "rules", "dot", "svg"]
 
+Scale = Literal["probability", "value", "log_odds", "logit", "log"]
+_SCALES = (
+    "`probability` or `value` is the answer's own. Boosting adds up the `log_odds` of each of two "
+    "classes, each class's `logit` before the softmax, or for Poisson and gamma the value's `log`."
+)
 _LARGEST = 2**32
 
 
@@ -62,20 +67,21 @@ class ExplanationRequest(Request):
 
 
 class Explanations(Response):
-    """`base_value` and a row's contributions add up to its probabilities, or to its number."""
+    """`base_value` and a row's contributions add up to its answer, on `scale`."""
 
     model_id: str
     predictions: list[Answer]
     probabilities: list[Amounts] | None = Field(description="Null for regression.")
+    scale: Scale = Field(description=_SCALES)
     base_value: Amounts = Field(description="The answer when nothing is known of a row.")
     contributions: list[dict[str, Amounts]] = Field(description="For each row, by feature.")
-    paths: list[DecisionPath] | None = Field(description="Null for a forest.")
+    paths: list[DecisionPath] | None = Field(description="Null but for a single tree.")
     warnings: list[Notice]
 
 
 class TreeOptions(Request):
     format: TreeFormat = "json"
-    member: int = Field(0, ge=0, le=_LARGEST, description="Which of a forest's trees, from 0.")
+    member: int = Field(0, ge=0, le=_LARGEST, description="Which of the model's trees, from 0.")
     node: int = Field(0, ge=0, le=_LARGEST, description="The node to start at; 0 is the root.")
     max_depth: int | None = Field(
         None, ge=0, le=_LARGEST, description="Levels below `node`. Default: as many as read well."
@@ -90,7 +96,7 @@ class TreeNode(Response):
     children: list[int] = Field(description="Those that are shown.")
     n_hidden: int = Field(description="Where the view stops at this node, the nodes below it.")
     weight: float = Field(description="The training weight that reached it.")
-    impurity: float
+    impurity: float = Field(description="In a boosted tree, the gain of its split.")
     prediction: Answer
     probabilities: Amounts | None
 
@@ -100,6 +106,9 @@ class TreeView(Response):
     targets: list[str]
     member: int
     n_members: int
+    adds_to: str | None = Field(
+        None, description="For a boosted tree, the score that each node's `prediction` is added to."
+    )
     n_nodes: int = Field(description="Of the whole tree.")
     depth: int = Field(description="Of the whole tree.")
     path: list[Condition] = Field(description="From the root to the first node.")

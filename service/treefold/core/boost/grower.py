@@ -12,7 +12,7 @@ from treefold.core.jit.random import derive
 from treefold.core.jit.simd_int import load4, store4, zero4
 
 # Less work than this takes longer to hand to another core than to do.
-_FEWEST_SHARED_VALUES, _FEWEST_SHARED_CELLS = 8_000, 1_500
+_FEWEST_SHARED_VALUES, _FEWEST_SHARED_CELLS = 12_000, 4_000
 _LEAST_HESSIAN = 1e-3
 _ROUNDING = 1e-6  # Of a score in single precision.
 

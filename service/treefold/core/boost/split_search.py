@@ -37,9 +37,12 @@ def _score(node: _Node, gradient: int, hessian: int, count: int) -> float:
     other_hessian = np.int32(node.hessian - hessian)
     g, other_g = f32(gradient), f32(np.int32(node.gradient - gradient))
     h, other_h = f32(hessian) + node.l2, f32(other_hessian) + node.l2
-    is_allowed = min(count, np.int32(node.count - count)) >= node.min_count
-    is_allowed &= min(hessian, other_hessian) >= node.min_hessian
-    return (g * g * other_h + other_g * other_g * h) / (h * other_h) if is_allowed else f32(0)
+    is_allowed = (count >= node.min_count) & (np.int32(node.count - count) >= node.min_count)
+    is_allowed &= (hessian >= node.min_hessian) & (other_hessian >= node.min_hessian)
+    score = (g * g * other_h + other_g * other_g * h) / (h * other_h)
+    return from_bits(
+        np.int32(bits_of(score) & -np.int32(is_allowed))
+    )  # A branch would stop vectors.
 
 
 @inlined

@@ -6,7 +6,6 @@ jobs compete for cores.
 """
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,7 +16,8 @@ from treefold.core.jit.kernel import inlined, kernel
 
 _IDLE, _POSTED, _TAKEN = range(3)
 WORDS_PER_SIGNAL = 16  # Each has cache lines of its own.
-_POLLS_BEFORE_RESTING, _REST_SECONDS = 20_000, 1e-4
+_POLLS_BEFORE_RESTING, _PHASES_WORTH_WAKING = 10_000, 2
+_SHORTEST_REST, _LONGEST_REST = 2e-5, 2e-3  # In seconds.
 
 
 @inlined
@@ -40,31 +40,35 @@ def run_everywhere(fit: Fit, phase: int, is_worth_sharing: bool) -> None:
 
 
 @kernel
-def _help(fit: Fit, shard: int) -> None:
-    """Return once no work has come for a while, or the first signal says to."""
-    signals, word, n_polls = fit.shards.signals, shard * WORDS_PER_SIGNAL, 0
+def _help(fit: Fit, shard: int) -> int:
+    """Count the phases done until none has come for a while, or the first signal says to stop."""
+    signals, word, n_polls, n_done = fit.shards.signals, shard * WORDS_PER_SIGNAL, 0, 0
     while n_polls < _POLLS_BEFORE_RESTING and load_acquire(signals, 0):
         if load_acquire(signals, word) == _POSTED and compare_and_swap(
             signals, word, _POSTED, _TAKEN
         ):
             run_phase(fit, shard, shard)
             store_release(signals, word, _IDLE)
-            n_polls = 0
+            n_polls, n_done = 0, n_done + 1
         n_polls += 1
         pause()
+    return n_done
 
 
 @contextmanager
 def helpers(fit: Fit) -> Iterator[None]:
     """Keep a thread at hand for each shard but the first."""
-    signals = fit.shards.signals
+    signals, done = fit.shards.signals, threading.Event()
 
     def keep_helping(shard: int) -> None:
+        rest = _SHORTEST_REST
         while signals[0]:
-            _help(fit, shard)
-            if signals[0]:
-                time.sleep(_REST_SECONDS)
+            # A helper that finds little to do is taking its core from the leader, or from another job.
+            is_of_use = _help(fit, shard) >= _PHASES_WORTH_WAKING
+            rest = _SHORTEST_REST if is_of_use else min(2 * rest, _LONGEST_REST)
+            done.wait(rest)
 
+    _help(fit, 0)  # This returns at once, but compiles or loads the kernel on this thread.
     signals[0] = 1
     shards = range(1, len(fit.shards.rows))
     threads = [threading.Thread(target=keep_helping, args=[each], daemon=True) for each in shards]
@@ -74,5 +78,6 @@ def helpers(fit: Fit) -> Iterator[None]:
         yield
     finally:
         signals[0] = 0
+        done.set()
         for thread in threads:
             thread.join()

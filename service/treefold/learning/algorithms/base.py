@@ -186,8 +186,8 @@ class Algorithm(ABC, Generic[P]):
         """Given whether each feature has an order, and a target's classes or its lowest number."""
         return
 
-    def rounds_params(self, best_rounds: np.ndarray) -> dict[str, Any]:
-        """The parameters that follow from where early stopping ended on each fold."""
+    def rounds_params(self, best_rounds: np.ndarray, shares: np.ndarray) -> dict[str, Any]:
+        """Parameters from where early stopping ended on folds with these shares of rows."""
         return {}
 
     def with_params(self, params: Mapping[str, Any]) -> Self:

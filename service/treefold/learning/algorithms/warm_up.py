@@ -12,6 +12,7 @@ from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import NODE, SHARED
 from treefold.core.tree.trace import find_ends
 from treefold.learning.algorithms.base import FoldScoring
+from treefold.learning.algorithms.boosting.algorithm import GradientBoosting
 from treefold.learning.algorithms.forests import RandomForest
 from treefold.learning.algorithms.single_trees import C45
 from treefold.learning.algorithms.training_data import TrainingData
@@ -35,7 +36,7 @@ def warm_up_prediction() -> None:
                 is_category=np.zeros(1, np.bool_),
                 hard_voting=True,
             )
-            Ensemble(trees).predict(np.full((1, 1), np.nan))
+            Ensemble(trees, link="softmax").predict(np.full((1, 1), np.nan))
 
 
 def warm_up_training() -> None:
@@ -48,7 +49,9 @@ def warm_up_training() -> None:
         )
         forest = learner.fit(data, rows, seed=0, n_threads=1)
         warm_up_prediction()
-        forest.predict(np.zeros((LANES, 1)))  # Enough rows to be coded.
+        booster = GradientBoosting.configure("classification", {"n_estimators": 2})
+        for ensemble in (forest, booster.fit(data, rows, seed=0, n_threads=1)):
+            ensemble.predict(np.zeros((LANES, 1)))  # Enough rows to be coded.
         learner.predict_out_of_bag(data, forest, seed=0, n_threads=1)
         learner.score_fold(
             [learner], FoldScoring(data, Fold(rows[:6], rows[6:]), truth, "accuracy", 0, 1)

@@ -12,6 +12,7 @@ from treefold.tables.types.durations import write_duration
 
 _EPOCH = datetime(1970, 1, 1)
 _ALWAYS_LISTED = 3
+_MOST_LISTED = 64  # In a condition's text. Its `categories` has them all.
 
 
 def missing(column: MatrixColumn, share: float) -> Condition:
@@ -69,7 +70,9 @@ def _threshold(column: MatrixColumn, operand: float) -> tuple[Label, str]:
 
 
 def _as_set(labels: list[Label]) -> str:
-    texts = map(spell, labels)
+    texts = [*map(spell, labels[:_MOST_LISTED])]
+    if n_more := len(labels) - len(texts):
+        texts.append(f"and {n_more} more")
     return "{" + ", ".join(f"“{text}”" if "," in text else text for text in texts) + "}"
 
 

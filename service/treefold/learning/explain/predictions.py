@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from treefold.core.data.category_means import look_up_categories
 from treefold.core.predict.shap import contributions
 from treefold.core.tree.nodes import LEAF
 from treefold.core.tree.trace import find_ends
@@ -42,16 +43,24 @@ def explain_rows(model_id: str, model: Model, rows: Sequence[Row], n_threads: in
     matrix, warnings = encoder.encode_rows(rows)
     names, players = encoder.names, encoder.feature_of_column
     base, values = contributions(
-        model.ensemble, players, matrix, not model.is_regression, n_threads
+        model.ensemble, players, matrix, model.scale == "probability", n_threads
     )
+    if model.scale == "log_odds":  # Trees add to the second class alone, which the first one loses.
+        base[0], values[..., 0] = -base[1], -values[..., 1]
     predicted, paths = model.predict_values(matrix), None
-    if trees.n_trees == 1:
-        tree, ends = TreeNavigator(trees, encoder.columns), find_ends(trees.nodes, matrix).tolist()
+    if trees.n_trees == 1 and model.ensemble.is_average:
+        tree, ends = (
+            TreeNavigator(model.ensemble, encoder.columns),
+            find_ends(
+                trees.nodes, look_up_categories(matrix, model.ensemble.category_values)
+            ).tolist(),
+        )
         paths = [_trace(tree, *each) for each in zip(rows, np.isnan(matrix), ends, strict=True)]
     return Explanations.model_construct(
         model_id=model_id,
         predictions=answers(model, predicted),
         probabilities=None if model.is_regression else keyed_values(model, predicted),
+        scale=model.scale,
         base_value=keyed_values(model, base[None])[0],
         contributions=[dict(zip(names, keyed_values(model, each), strict=True)) for each in values],
         paths=paths,

@@ -26,6 +26,8 @@ def printable(text: str) -> str:
 def outcomes(view: TreeView, node: TreeNode) -> list[str]:
     """For each target, what the node predicts."""
     predictions: Any = node.prediction
+    if view.adds_to is not None:
+        return [f"add {_rounded(predictions)} to {view.adds_to}"]
     shares: Any = node.probabilities
     if len(view.targets) == 1:
         predictions, shares = {view.targets[0]: predictions}, shares and {view.targets[0]: shares}

@@ -4,6 +4,7 @@ import numpy as np
 
 from treefold.core.data.samples import population
 from treefold.core.grow.grower import Grower
+from treefold.core.predict.ensemble import Ensemble
 from treefold.core.tree.nodes import LEAF
 from treefold.core.tree.pack import pack
 from treefold.core.tree.trace import shares_reaching
@@ -20,7 +21,7 @@ def score_splits(
 ) -> NodeSplits:
     """`data` holds the rows that the model was fitted on."""
     encoder, targets = model.encoder, data.targets
-    tree = TreeNavigator(model.ensemble.trees, encoder.columns)
+    tree = TreeNavigator(model.ensemble, encoder.columns)
     grown_on = Pruner(data, learner, data.all_rows, seed).rows
     sample = learner.population(data, grown_on)
     shares = shares_reaching(tree.nodes, tree.weight, tree.lineage(node), data.matrix)
@@ -46,7 +47,7 @@ def score_splits(
             if len(parts) and (split.score is None or score < split.score):
                 uncut = np.arange(len(stump.nodes), dtype=np.uint32)
                 packed = pack(stump, uncut, targets.slot_start, data.is_category[only], False)
-                worded = TreeNavigator(packed, [column], above=tree.possible_at(node))
+                worded = TreeNavigator(Ensemble(packed), [column], above=tree.possible_at(node))
                 split.score = score
                 split.branches = [
                     SplitBranch(condition=worded.condition(child), weight=weight, impurity=rest)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.core.tree.node_table import NodeTable
+from treefold.core.predict.ensemble import Ensemble
 from treefold.core.tree.nodes import ABOVE_ALL, MULTIWAY, SHARED, SUBSET
 from treefold.core.tree.trace import count_branches
 from treefold.errors import NotFound
@@ -26,11 +26,12 @@ _ANYTHING = Possible({}, frozenset())
 class TreeNavigator:
     def __init__(
         self,
-        trees: NodeTable,
+        ensemble: Ensemble,
         columns: list[MatrixColumn],
         number: int = 0,
         above: Possible = _ANYTHING,
     ) -> None:
+        trees, self._category_values = ensemble.trees, ensemble.category_values
         bounds = [*trees.roots.tolist(), len(trees.nodes)]
         if number >= len(trees.roots):
             raise NotFound(
@@ -108,11 +109,16 @@ class TreeNavigator:
         labels = column.feature.categories
         if split["kind"] == MULTIWAY:
             return conditions.among(column, {branch}, share), below
-        if split["kind"] == SUBSET:
+        means = self._category_values.get(int(split["column"]))
+        if split["kind"] == SUBSET or (means is not None and operand < ABOVE_ALL):
             possible = above.codes.get(name, range(len(labels or ())))
-            codes = {code for code in possible if int(operand) >> code & 1 == branch}
+            if means is None:
+                codes = {code for code in possible if int(operand) >> code & 1 == branch}
+            else:
+                branches = np.where(np.isnan(means), split["missing"], means > operand)
+                codes = set(np.flatnonzero(branches[:-1] == branch).tolist()).intersection(possible)
             below = below._replace(codes=below.codes | {name: codes})
             return conditions.among(column, codes, share), below
-        if operand >= (ABOVE_ALL if labels is None else len(labels)):
+        if operand >= (ABOVE_ALL if labels is None or means is not None else len(labels)):
             return conditions.missing(column, share) if branch else conditions.known(column), below
         return conditions.compared(column, branch == 1, operand, share), below

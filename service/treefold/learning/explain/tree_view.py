@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treefold.errors import InvalidInput
+from treefold.learning.explain.conditions import spell
 from treefold.learning.explain.tree_nodes import TreeNavigator
 from treefold.learning.model.model import Model
 from treefold.learning.model.outputs import answers, keyed_values
@@ -18,7 +19,7 @@ MAX_NUMBERS = 1_000_000
 
 def view_tree(model_id: str, model: Model, options: TreeOptions) -> TreeView:
     trees = model.ensemble.trees
-    tree = TreeNavigator(trees, model.encoder.columns, options.member)
+    tree = TreeNavigator(model.ensemble, model.encoder.columns, options.member)
     path, levels = tree.path(options.node), tree.levels(options.node)
     n_levels = _count_shown_levels(levels, options, int(trees.slot_start[-1]))
     values, sizes = _sum_subtrees(tree, levels, n_levels)
@@ -26,7 +27,13 @@ def view_tree(model_id: str, model: Model, options: TreeOptions) -> TreeView:
         values = values.round(14)  # So that rounding in the sums breaks no tie.
     if len(trees.roots) > 1:
         model = replace(model, threshold=None)  # It applies to the vote, not to a member.
-    predictions, shares = answers(model, values), keyed_values(model, values)
+    adds_to, shares = None, [None] * len(values)
+    if model.ensemble.is_average:
+        predictions = answers(model, values)
+        shares = shares if model.is_regression else keyed_values(model, values)
+    else:
+        slot = trees.slots[tree.value_start[0]]
+        adds_to, predictions = _score_name(model, slot), values[:, slot].tolist()
     nodes: list[TreeNode] = []
     for depth, level in enumerate(levels[:n_levels]):
         is_last = depth == n_levels - 1
@@ -43,7 +50,7 @@ def view_tree(model_id: str, model: Model, options: TreeOptions) -> TreeView:
                     weight=as_written(tree.weight[node]),
                     impurity=as_written(tree.impurity[node]),
                     prediction=predictions[place],
-                    probabilities=None if model.is_regression else shares[place],
+                    probabilities=shares[place],
                 )
             )
     return TreeView(
@@ -51,11 +58,22 @@ def view_tree(model_id: str, model: Model, options: TreeOptions) -> TreeView:
         targets=[output.name for output in model.outputs],
         member=options.member,
         n_members=len(trees.roots),
+        adds_to=adds_to,
         n_nodes=len(tree.nodes),
         depth=int(trees.depths[options.member]),
         path=path,
         nodes=nodes,
     )
+
+
+def _score_name(model: Model, slot: int) -> str:
+    [target] = model.outputs
+    subject = (
+        target.name
+        if target.categories is None
+        else f"{target.name} = {spell(target.categories[slot])}"
+    )
+    return subject if model.scale == "value" else f"{model.scale.replace('_', ' ')} of {subject}"
 
 
 def as_written(number: np.float32) -> float:

@@ -13,7 +13,7 @@ from treefold.errors import DamagedFile, InvalidInput, TreefoldError
 from treefold.learning.model.model import Model
 from treefold.tables.features.encoder import Encoder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _CHECKSUM_MARK, _CRC_BYTES = b"\ntreefold-crc32:", 4
 

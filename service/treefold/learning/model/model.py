@@ -13,6 +13,7 @@ from treefold.core.predict.ensemble import Ensemble
 from treefold.errors import InvalidInput
 from treefold.learning.scores.metrics import decide
 from treefold.schemas.common import AlgorithmName, Label
+from treefold.schemas.explanations import Scale
 from treefold.tables.features.encoder import Encoder
 from treefold.tables.features.feature import Feature
 
@@ -74,6 +75,13 @@ class Model:
     @property
     def n_slots(self) -> int:
         return self.ensemble.trees.n_slots
+
+    @property
+    def scale(self) -> Scale:
+        """On which the trees' values add up."""
+        if self.ensemble.link == "identity":
+            return "value" if self.is_regression else "probability"
+        return "log" if self.is_regression else "log_odds" if self.n_slots == 2 else "logit"
 
     def predict_values(self, matrix: np.ndarray, n_threads: int = 1) -> np.ndarray:
         """For encoded rows, each class's probability or each target's number: (n_rows, n_slots)."""

@@ -48,7 +48,12 @@ def add_ensemble(graph: Graph, matrix: str, model: Ensemble, n_levels: np.ndarra
     _set_numbers(ensemble, "leaf_targetids", np.repeat(np.arange(n_trees), n_leaves))
     _set_tensor(ensemble, "leaf_weights", lines.astype(np.float64))
     table = _table_of_votes(trees, is_leaf, lines, n_lines)
-    return graph.apply("Div", _add_up(graph, ensemble.output[0], table), float(model.divisor))
+    values = graph.apply("Div", _add_up(graph, ensemble.output[0], table), float(model.divisor))
+    if model.base is not None:
+        values = graph.apply("Add", values, model.base)
+    if model.link == "softmax":
+        return graph.apply("Softmax", values, axis=1)
+    return graph.apply("Exp", values) if model.link == "exp" else values
 
 
 def _check_size(n_bytes: int) -> None:

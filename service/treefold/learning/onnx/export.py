@@ -36,7 +36,14 @@ def to_onnx(model: Model) -> bytes:
     graph = Graph(proto.graph, reserved=(feature.name for feature in encoder.features))
     n_levels = np.array([len(column.feature.categories or ()) for column in encoder.columns])
     _add_outputs(
-        graph, add_ensemble(graph, add_matrix(graph, encoder), model.ensemble, n_levels), model
+        graph,
+        add_ensemble(
+            graph,
+            add_matrix(graph, encoder, model.ensemble.category_values),
+            model.ensemble,
+            n_levels,
+        ),
+        model,
     )
     classes = {output.name: output.categories for output in model.outputs}
     helper.set_model_props(proto, {"classes": json.dumps(classes)})

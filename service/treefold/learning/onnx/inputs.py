@@ -1,5 +1,7 @@
 """The part of a graph that turns one input per feature into the model's matrix."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
@@ -14,20 +16,26 @@ _DAYS_FROM_MARCH_OF_YEAR_0_TO_1970 = 719_468.0
 _WEEKDAY_OF_1970 = 3.0
 
 
-def add_matrix(graph: Graph, encoder: Encoder) -> str:
+def add_matrix(
+    graph: Graph, encoder: Encoder, category_values: Mapping[int, np.ndarray] = {}
+) -> str:
     for feature in encoder.features:
         element_type = TensorProto.DOUBLE if feature.categories is None else TensorProto.STRING
         graph.proto.input.append(
             helper.make_tensor_value_info(feature.name, element_type, ["N", 1])
         )
-    return graph.apply("Concat", *(_column(graph, each) for each in encoder.columns), axis=1)
+    columns = [
+        _column(graph, each)
+        if each.feature.categories is None
+        else _codes(graph, each.feature, category_values.get(place))
+        for place, each in enumerate(encoder.columns)
+    ]
+    return graph.apply("Concat", *columns, axis=1)
 
 
 def _column(graph: Graph, column: MatrixColumn) -> str:
     """Dates stay in float64 throughout: whole numbers are exact there, and NaN carries through."""
     feature, part = column
-    if feature.categories is not None:
-        return _codes(graph, feature)
     if part == "value":
         numbers = feature.name
         for mark in feature.missing_numbers if feature.type == "number" else ():
@@ -43,7 +51,7 @@ def _column(graph: Graph, column: MatrixColumn) -> str:
     return _month(graph, days)
 
 
-def _codes(graph: Graph, feature: Feature) -> str:
+def _codes(graph: Graph, feature: Feature, means: np.ndarray | None) -> str:
     """ONNX matches text exactly, so list the usual spellings that the service takes for a label."""
     texts = [*map(str, feature.categories or ()), *SHORT_TRUTHS]
     codes = {"": np.nan}
@@ -58,7 +66,9 @@ def _codes(graph: Graph, feature: Feature) -> str:
         )
         for spelling in dict.fromkeys(spellings):
             if (code := feature.encode_value(spelling)) >= 0:
-                codes[spelling] = codes[f" {spelling}"] = code
+                codes[spelling] = codes[f" {spelling}"] = (
+                    code if means is None else means[int(code)]
+                )
     return graph.apply(
         "LabelEncoder",
         feature.name,

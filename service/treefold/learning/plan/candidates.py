@@ -3,16 +3,26 @@
 from typing import Any
 
 from treefold.errors import InvalidInput, suggest
+from treefold.learning.algorithms.base import TableSize
 from treefold.learning.algorithms.registry import ALGORITHMS, check_parameter_names
-from treefold.schemas.common import AlgorithmName, TaskType
+from treefold.learning.plan.auto_search import auto_grids
+from treefold.schemas.common import AlgorithmName
 from treefold.schemas.training import Grid, LearningRequest, Range, SearchRequest
 
 
-def choose_grids(
-    request: LearningRequest, task: TaskType, n_rows: int, n_features: int
-) -> tuple[AlgorithmName, list[Grid]]:
+def choose_grids(request: LearningRequest, size: TableSize) -> tuple[AlgorithmChoice, list[Grid]]:
     """The first algorithm, and the grids. Where algorithms are compared, each grid names one."""
-    asked = request.algorithm
+    asked = request.algorithm or "random_forest"
+    if isinstance(request, SearchRequest) and request.grid is None:
+        is_plain = not (request.algorithm or request.params or request.params_from_job)
+        if is_plain or asked == "auto":
+            return "auto", auto_grids(size, request.params)
+    if asked == "auto":
+        raise InvalidInput(
+            "invalid_algorithm",
+            "The algorithm 'auto' is a search with candidates of its own. Post it to /v1/searches "
+            "without a grid, or name another algorithm.",
+        )
     algorithms = list(dict.fromkeys(asked)) if isinstance(asked, list) else [asked]
     if not isinstance(request, SearchRequest):
         if len(algorithms) > 1:
@@ -22,8 +32,7 @@ def choose_grids(
         return algorithms[0], [{}]
     if request.grid is None:
         pairs = [
-            (algorithm, _default_grid(algorithm, task, n_rows, n_features, request.params))
-            for algorithm in algorithms
+            (algorithm, _default_grid(algorithm, size, request.params)) for algorithm in algorithms
         ]
         is_named = False
     else:
@@ -55,8 +64,6 @@ def _by_algorithm(grid: Grid, otherwise: list[AlgorithmName]) -> list[tuple[Algo
     ]
 
 
-def _default_grid(
-    algorithm: AlgorithmName, task: TaskType, n_rows: int, n_features: int, fixed: dict[str, Any]
-) -> Grid:
-    grid = ALGORITHMS[algorithm].default_grid(task, n_rows, n_features, fixed)
+def _default_grid(algorithm: AlgorithmName, size: TableSize, fixed: dict[str, Any]) -> Grid:
+    grid = ALGORITHMS[algorithm].default_grid(size.task, size.n_rows, size.n_features, fixed)
     return {name: axis for name, axis in grid.items() if name not in fixed}

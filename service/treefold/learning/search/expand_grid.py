@@ -87,9 +87,8 @@ def _sample(grids: Sequence[Grid], n_candidates: int, seed: int) -> list[dict[st
 
 def learner_for(plan: Plan, candidate: dict[str, Any], targets: Sequence[Feature]) -> Learner:
     """Where algorithms are compared, each takes those of the plan's `params` that it knows."""
-    algorithm, params = plan.algorithm, plan.params | candidate
+    algorithm, params = candidate.get("algorithm", plan.algorithm), plan.params | candidate
     if "algorithm" in candidate:
-        algorithm = candidate["algorithm"]
         params = {
             name: value for name, value in params.items() if name in ALGORITHMS[algorithm].accepted
         }

@@ -3,25 +3,36 @@
 import numpy as np
 
 from treefold.errors import InvalidInput
-from treefold.learning.scores.metrics import score_sign
+from treefold.learning.algorithms.base import BEST_ROUNDS
+from treefold.learning.scores.metrics import plain_name, score_sign
 from treefold.schemas.training import Candidate
 
 # Means that differ only by the order of their sums tie.
 _DIGITS_COMPARED = 12
+_HOPELESS_SHARE = 0.02
 
 
 class Scoreboard:
     def __init__(self, metric: str, n_candidates: int, n_folds: int) -> None:
         self._metric, self._sign = metric, score_sign(metric)
         self._best_merit = -np.inf
-        self.tests, self._trains = np.full((2, n_candidates, n_folds), np.nan)
+        self._scores = np.full((BEST_ROUNDS + 1, n_candidates, n_folds), np.nan)
+        self.tests, self._trains, self.reported, self.best_rounds = self._scores
 
     def record(self, candidates: list[int], fold: int, scores: np.ndarray) -> None:
-        """`scores` holds each candidate's test and training score. Folds arrive in order."""
-        self.tests[candidates, fold], self._trains[candidates, fold] = scores.T
-        if fold == self.tests.shape[1] - 1:
-            merits = self._sign * self.tests[candidates].mean(axis=1)
-            self._best_merit = merits[np.isfinite(merits)].max(initial=self._best_merit)
+        """`scores` has a line for each candidate, as `Algorithm.score_fold` gives them."""
+        self._scores[: scores.shape[1], candidates, fold] = scores.T
+        merits = self._sign * self.tests[candidates].mean(axis=1)
+        self._best_merit = merits[np.isfinite(merits)].max(initial=self._best_merit)
+
+    def hopeless(self, folds: list[int]) -> np.ndarray:
+        """Whether each candidate trails the leader on every one of these folds, and clearly."""
+        merits = self._sign * self.tests[:, folds]
+        leader = merits[np.nan_to_num(merits.mean(axis=1), nan=-np.inf).argmax()]
+        # The leader's error: a loss is one, and any other score falls short of 1 by it.
+        error = abs(leader.mean() - (score_sign(plain_name(self._metric)) > 0))
+        shortfalls = leader - merits
+        return (shortfalls > 0).all(axis=1) & (shortfalls.mean(axis=1) > _HOPELESS_SHARE * error)
 
     def best_so_far(self) -> float | None:
         return None if self._best_merit == -np.inf else float(self._sign * self._best_merit)

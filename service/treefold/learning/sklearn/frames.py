@@ -11,6 +11,7 @@ from pandas.api.types import infer_dtype
 
 from treefold.schemas.datasets import Column, ColumnType
 from treefold.tables.features.encoder import Encoder
+from treefold.tables.features.feature import Feature
 from treefold.tables.table import Table
 
 
@@ -60,16 +61,28 @@ def learn_frame(frame: Any, categorical: Collection[object]) -> tuple[Encoder, n
         raise ValueError("`categorical` names the columns of a pandas DataFrame, and X is none.")
     names = [str(label) for label in frame.columns]
     wanted = [categorical] if isinstance(categorical, str) else list(map(str, categorical))
-    typed = [_typed(series) for _, series in simplified(frame).items()]
-    columns = [
-        Column(name=name, type=kind, n_missing=0, n_distinct=0, conventions={"missing": []})
-        for name, (_, kind) in zip(names, typed, strict=True)
-    ]
-    table = Table(pa.table([values for values, _ in typed], names), columns)
+    schema = [Column(name=name, type="number", n_missing=0, n_distinct=0) for name in names]
     for name in wanted:
-        table.column(name)
-    encoder = Encoder.learn(table, names, wanted, np.arange(len(frame)))
-    return encoder, encoder.encode_table(table).matrix
+        Table(pa.table({}), schema).column(name)
+    learnt = [
+        _learn_column(name, series, name in wanted)
+        for name, (_, series) in zip(names, simplified(frame).items(), strict=True)
+    ]
+    encoder = Encoder([feature for feature, _ in learnt])
+    return encoder, np.concatenate([lines for _, lines in learnt]).T
+
+
+def _learn_column(name: str, series: pd.Series, as_category: bool) -> tuple[Feature, np.ndarray]:
+    """Also gives its lines of the matrix. Categories are worked on once for each distinct value."""
+    places: Any = slice(None)
+    if isinstance(series.dtype, pd.CategoricalDtype | pd.StringDtype):
+        places, distinct = series.array.factorize(use_na_sentinel=False)
+        series = pd.Series(distinct)
+    values, kind = _typed(series)
+    column = Column(name=name, type=kind, n_missing=0, n_distinct=0, conventions={"missing": []})
+    table = Table(pa.table([values], [name]), [column])
+    feature = Feature.learn(table, name, np.arange(len(values)), as_category)
+    return feature, Encoder([feature]).encode_table(table).matrix.T[:, places]
 
 
 def _typed(series: pd.Series) -> tuple[pa.Array, ColumnType]:

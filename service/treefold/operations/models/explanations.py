@@ -54,7 +54,7 @@ def get_node_splits(context: Context, ref: str, node: int) -> NodeSplits:
             "Train one with cart, id3 or c45.",
         )
     model_id, model = open_model(context, details.id)
-    TreeNavigator(model.ensemble.trees, model.encoder.columns).lineage(
+    TreeNavigator(model.ensemble, model.encoder.columns).lineage(
         node
     )  # Refuse before the table is read.
     plan = details.training_plan

@@ -38,8 +38,8 @@ _LOSSES = {
     "gamma": GAMMA,
 }
 _FEWEST_ROWS_TO_STOP_EARLY = 10_001  # With early_stopping "auto", as in scikit-learn.
-# All the training rows support somewhat more rounds than a fold's do.
-_MORE_ROUNDS_FOR_ALL_ROWS = 1.15
+# More rows support more rounds: 14% more for all the rows than for four fifths of them.
+_ROUNDS_GROWTH = 0.6
 _VALUES_PER_BLOCK = 1_000_000_000  # About a second's work.
 _BYTES_PER_LEAF, _BYTES_PER_ROW_AND_CLASS, _BYTES_PER_HISTOGRAM_CELL = 66, 16, 16
 
@@ -237,10 +237,10 @@ class GradientBoosting(Algorithm[BoostingParameters]):
             line[BEST_ROUNDS] = booster.best_rounds if stops_early else np.nan
         return np.array([lines[learner.n_trees] for learner in learners])
 
-    def rounds_params(self, best_rounds: np.ndarray) -> dict[str, Any]:
+    def rounds_params(self, best_rounds: np.ndarray, shares: np.ndarray) -> dict[str, Any]:
         if np.isnan(best_rounds).any():
             return {}
-        n_rounds = min(round(best_rounds.mean() * _MORE_ROUNDS_FOR_ALL_ROWS), self.n_trees)
+        n_rounds = min(round((best_rounds / shares**_ROUNDS_GROWTH).mean()), self.n_trees)
         return {"n_estimators": n_rounds, "early_stopping": False}
 
     @classmethod
