@@ -1,6 +1,7 @@
 """Seeded odd tables and parameters. CI also runs this with numba's bounds checks turned on."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -161,10 +162,13 @@ def test_rows_reach_the_leaves_that_growth_put_them_in(seed):
 @pytest.mark.parametrize("seed", range(N_CASES // 2))
 def test_an_unlimited_tree_fits_distinct_rows(seed):
     training, learner, rows = odd_case(seed, {}, ("cart", "extra_trees"))
+    fitted = learner.fit(training, rows, seed, 1)
     cells = np.nan_to_num(training.matrix[rows] + 0.0, nan=np.inf)
-    _, firsts, counts = np.unique(cells, axis=0, return_index=True, return_counts=True)
+    # Categories that are split by their mean target are not told apart one by one.
+    alike = np.delete(cells, list(fitted.category_values), axis=1)
+    _, firsts, counts = np.unique(alike, axis=0, return_index=True, return_counts=True)
     alone, targets = rows[firsts[counts == 1]], training.targets
-    predicted = learner.fit(training, rows, seed, 1).predict(training.matrix[alone])
+    predicted = fitted.predict(training.matrix[alone])
     if targets.is_regression:
         np.testing.assert_allclose(predicted.T, targets.numbers[:, alone], rtol=1e-14)
     else:
@@ -182,3 +186,43 @@ def test_stopping_early_for_few_leaves_changes_no_tree(seed):
     short, full = (whole(training, tree, truncate(tree, limits)[0]) for tree in trees)
     np.testing.assert_array_equal(short.nodes, full.nodes)
     np.testing.assert_array_equal(short.values, full.values)
+
+
+BOOSTING = {
+    "max_leaf_nodes": [2, None],
+    "max_depth": [1, 3],
+    "min_samples_leaf": [1, 1, 2000],
+    "l2_regularization": [1.0, 1e300],
+    "learning_rate": [1.0],
+    "subsample": [1e-9, 0.5],
+    "max_features": [1e-9, 0.5],
+    "splitter": ["random"],
+    "max_bins": [2, 3],
+    "early_stopping": [True],
+    "validation_fraction": [0.01, 0.99],
+}
+
+
+@pytest.mark.parametrize("seed", range(N_CASES))
+def test_boosting_gives_sound_predictions_and_keeps_its_limits(seed):
+    training, _, rows = odd_case(seed, algorithms=["c45" if seed % 2 else "cart"])
+    random, targets = np.random.default_rng(seed), training.targets
+    given = {name: pick(random, each) for name, each in BOOSTING.items() if random.random() < 0.4}
+    if seed % 2 == 0:
+        numbers = np.abs(random.normal(size=(1, len(training.matrix)))) + 1e-9
+        targets = number_targets(numbers * pick(random, [1, 1e-90, 1e90]))
+        given["loss"] = pick(random, ["squared_error", "absolute_error", "poisson", "gamma"])
+        given["monotonic_cst"] = {"0": int(not training.is_category[0] and seed % 4 == 0)}
+    training = replace(
+        training, targets=targets, names=list(map(str, range(len(training.is_category))))
+    )
+    task = "regression" if targets.is_regression else "classification"
+    learner = make_learner("gradient_boosting", task, given | {"n_estimators": 3})
+    ensemble = learner.fit(training, rows, seed, 1 + seed % 3)
+    predicted, trees = ensemble.predict(np.tile(training.matrix, (2, 1))), ensemble.trees
+    assert np.isfinite(predicted).all() and np.isfinite(trees.importances()).all()
+    assert (trees.weight > 0).all() and np.isfinite(trees.weight).all()
+    assert trees.depths.max() <= (learner.parameters.max_depth or np.inf)
+    assert trees.n_leaves <= trees.n_trees * (learner.parameters.max_leaf_nodes or np.inf)
+    if not targets.is_regression:
+        np.testing.assert_allclose(predicted.sum(axis=1), 1)

@@ -60,7 +60,8 @@ def _describe(job: Job, bar: Callable[[float], str], seconds_waited: float) -> s
     share = progress.done / max(1, progress.total)
     parts = [f"{job.kind} {bar(share)} {share:4.0%}"]
     if progress.best_score is not None:
-        parts.append(f"best {job.plan.get('scoring', 'score')} {progress.best_score:.4g}")
+        metric = job.plan.get("ranked_by") or job.plan.get("scoring", "score")
+        parts.append(f"best {metric} {progress.best_score:.4g}")
     if progress.seconds_left:
         minutes, seconds = divmod(math.ceil(progress.seconds_left), 60)
         parts.append(f"{minutes}:{seconds:02} left")

@@ -55,6 +55,7 @@ Grid = dict[str, list[Any] | Range]
 
 FoldKind = Literal["stratified", "kfold", "group", "stratified_group", "time", "column"]
 Condition = Literal["random_split", "last_rows", "without_columns"]
+AlgorithmChoice = Literal["auto", AlgorithmName]
 Selection = Literal["best", "one_standard_error"]
 ThresholdMetric = Literal["f1", "accuracy", "balanced_accuracy", "f1_macro", "f1_weighted"]
 
@@ -117,8 +118,10 @@ class LearningRequest(Request):
     categorical: list[str] = Field([], description="Number columns to treat as categories.")
     weight: str | None = Field(None, description="A column of row weights, to fit and to score.")
     task: TaskType | None = None
-    algorithm: AlgorithmName | Annotated[list[AlgorithmName], Field(min_length=1)] = Field(
-        "random_forest", description="A search compares a list of them on the same folds."
+    algorithm: AlgorithmChoice | Annotated[list[AlgorithmName], Field(min_length=1)] | None = Field(
+        None,
+        description="A search compares a list of them on the same folds. Default: `auto` for a search "
+        "with none of `grid`, `params` and `params_from_job`, and else `random_forest`.",
     )
     params: dict[str, Any] = {}
     params_from_job: str | None = Field(None, description="Start from this search's winner.")
@@ -170,7 +173,7 @@ class Plan(Response):
     weight: str | None = None
     identifier: str | None = Field(None, description="A column that tells equal rows apart.")
     task: TaskType
-    algorithm: AlgorithmName = Field(description="Of every candidate whose grid names no other.")
+    algorithm: AlgorithmChoice = Field(description="Of every candidate whose grid names no other.")
     params: dict[str, Any]
     grid: Grid | list[Grid]
     max_candidates: int | None = None
@@ -188,9 +191,14 @@ class Plan(Response):
     refit_on_all: bool
     scoring: Metric
     positive_class: Label | None
+    ranked_by: Metric | None = Field(None, description="The candidates' metric, if not `scoring`.")
     tune_threshold: ThresholdMetric | None = None
     seed: int
     model_name: str
+
+    @property
+    def ranking_metric(self) -> Metric:
+        return self.ranked_by or self.scoring
 
     @property
     def grids(self) -> list[Grid]:

@@ -1,5 +1,6 @@
 import pytest
 
+from treefold.learning.algorithms.base import TableSize
 from treefold.learning.plan.candidates import choose_grids
 from treefold.learning.search.expand_grid import count_candidates
 from treefold.schemas.training import Plan, SearchRequest
@@ -31,6 +32,7 @@ def test_a_stored_plan_without_the_optional_fields_still_validates():
 
 @pytest.mark.parametrize(("n_rows", "n_candidates"), [(10**3, 18), (10**5, 9), (10**7, 4)])
 def test_a_forests_default_grid_shrinks_on_large_tables(n_rows, n_candidates):
-    _, grids = choose_grids(SearchRequest(dataset_id="ds_1", target="y"), "regression", n_rows, 20)
+    request = SearchRequest(dataset_id="ds_1", target="y", algorithm="random_forest")
+    _, grids = choose_grids(request, TableSize("regression", n_rows, 20, 1, 1))
     assert count_candidates(grids) == n_candidates
     assert n_rows * 20 * grids[0].get("max_samples", [1])[0] <= 3_000_000

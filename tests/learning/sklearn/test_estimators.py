@@ -13,7 +13,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import treefold
 from tests.support.samples import customers
-from treefold import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+from treefold import (
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestClassifier,
+    ForestRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
 
 
 def expected_of_scikit_learns_forests_too(estimator):
@@ -23,7 +30,14 @@ def expected_of_scikit_learns_forests_too(estimator):
 
 
 @parametrize_with_checks(
-    [TreeClassifier(), TreeRegressor(), ForestClassifier(10), ForestRegressor(10)],
+    [
+        TreeClassifier(),
+        TreeRegressor(),
+        ForestClassifier(10),
+        ForestRegressor(10),
+        BoostingClassifier(),
+        BoostingRegressor(),
+    ],
     expected_failed_checks=expected_of_scikit_learns_forests_too,
 )
 def test_scikit_learns_checks(estimator, check):

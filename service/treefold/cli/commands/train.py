@@ -39,8 +39,8 @@ class Learning:
     algorithm: Annotated[
         Texts,
         option(
-            "random_forest (default), extra_trees, voting_forest, cart, id3 or c45. "
-            "Several are compared.",
+            "auto, gradient_boosting, random_forest, extra_trees, voting_forest, cart, id3 or c45. "
+            "Several are compared. [default: auto; random_forest with --param, --grid or --no-search]",
             *("--algorithm", "-a"),
             metavar="NAME",
         ),
@@ -168,8 +168,11 @@ def train(
 
 def _print_next_steps(model: "ModelDetails", place: Place) -> None:
     ref = f"{model.name}@{model.version}"
+    result = model.training_result
     chosen = [
-        f"{name}={setting(value)}" for name, value in model.training_result.best_params.items()
+        f"{name}={setting(result.params[name])}"
+        for name in result.best_params
+        if name in result.params
     ]
     heading(f"Model {ref}: {', '.join([model.algorithm, *chosen])}")
     where = "".join(

@@ -21,7 +21,7 @@ def print_leaderboard(job: "Job", candidates: Sequence["Candidate"]) -> None:
     plan = job.training_plan
     if plan is None or not any(each.fold_scores for each in candidates):
         return
-    scoring, n_scores = plan.scoring, len(candidates[0].fold_scores)
+    scoring, n_scores = plan.ranking_metric, len(candidates[0].fold_scores)
     count = f"{len(candidates):,} of {plan.n_candidates:,} candidates"
     heading(f"Leaderboard: {count}, by {scoring} over {n_scores} folds")
     names = list(dict.fromkeys(name for each in candidates for name in each.params))

@@ -10,6 +10,8 @@ from treefold.core.jit.bits import bits_of, from_bits
 from treefold.core.jit.kernel import inlined, unsigned
 from treefold.core.jit.random import below, derive, uniform
 
+i32: Any = np.int32
+
 _CELLS_AT_ONCE = 256
 # Fewer rows than this say too little to place a category in the order whose cuts are tried.
 _FEWEST_ROWS_TO_ORDER = 10
@@ -18,7 +20,7 @@ _FEWEST_ROWS_TO_ORDER = 10
 class _Node(NamedTuple):
     gradient: int
     hessian: int
-    count: int
+    n_rows: int
     min_count: int
     min_hessian: int
     l2: float
@@ -34,15 +36,13 @@ def value_of(command: Any, node: Any, gradient: float, hessian: float) -> float:
 @inlined
 def _score(node: _Node, gradient: int, hessian: int, count: int) -> float:
     """The gain of a split with these sums on one side, plus a constant. 0 if it is not allowed."""
-    other_hessian = np.int32(node.hessian - hessian)
-    g, other_g = f32(gradient), f32(np.int32(node.gradient - gradient))
+    other_hessian = i32(node.hessian - hessian)
+    g, other_g = f32(gradient), f32(i32(node.gradient - gradient))
     h, other_h = f32(hessian) + node.l2, f32(other_hessian) + node.l2
-    is_allowed = (count >= node.min_count) & (np.int32(node.count - count) >= node.min_count)
+    is_allowed = (count >= node.min_count) & (i32(node.n_rows - count) >= node.min_count)
     is_allowed &= (hessian >= node.min_hessian) & (other_hessian >= node.min_hessian)
     score = (g * g * other_h + other_g * other_g * h) / (h * other_h)
-    return from_bits(
-        np.int32(bits_of(score) & -np.int32(is_allowed))
-    )  # A branch would stop vectors.
+    return from_bits(i32(bits_of(score) & -i32(is_allowed)))  # A branch would stop vectors.
 
 
 @inlined
@@ -53,7 +53,7 @@ def _offer(best: Any, gain: float, cell: int, subset: int) -> None:
 
 @inlined
 def _scan_cells(node: _Node, cells: np.ndarray, gains: np.ndarray, first: int, best: Any) -> None:
-    top = np.int32(0)
+    top = i32(0)
     for place in range(len(cells)):
         cell = cells[place]
         gains[place] = gain = _score(node, cell.gradient, cell.hessian, cell.count)
@@ -86,7 +86,7 @@ def _scan_subsets(node: _Node, cells: np.ndarray, order: np.ndarray, first: int,
             cell, subset = cells[unsigned(category)], subset | 1 << category
             gradient, hessian = gradient + cell.gradient, hessian + cell.hessian
             count += cell.count
-            gain = _score(node, np.int32(gradient), np.int32(hessian), np.int32(count))
+            gain = _score(node, i32(gradient), i32(hessian), i32(count))
             _offer(best, gain, first, subset)
 
 
@@ -129,7 +129,7 @@ def search_columns(fit: Fit, position: int, shard: int, best: Any) -> None:
     """Write the best split among the shard's columns to `best`, with `_score` for its gain."""
     params, tree, columns = fit.params, fit.tree, fit.bins.columns
     command, sums, seed = tree.command[0], tree.sums[position], tree.nodes[position].seed
-    least = np.int32(params.min_samples_leaf), np.int32(command.min_hessian)
+    least = i32(params.min_samples_leaf), i32(command.min_hessian)
     node = _Node(sums.gradient, sums.hessian, sums.count, least[0], least[1], f32(command.l2))
     cells = tree.histograms[tree.nodes[position].histogram]
     low, high = fit.shards.column_bounds[shard], fit.shards.column_bounds[shard + 1]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treefold.core.jit.kernel import inlined, unsigned
+from treefold.core.jit.kernel import inlined, signed, unsigned
 
 
 @inlined
@@ -38,4 +38,4 @@ def search_thresholds(
 @inlined
 def _ones_if_below(threshold: float, value: float) -> int:
     """By the sign bit, since LLVM makes a comparison here a jump, mispredicted half of the time."""
-    return np.float64(threshold - value + 0.0).view(np.int64) >> 63
+    return signed(np.float64(threshold - value + 0.0).view(np.int64)) >> 63

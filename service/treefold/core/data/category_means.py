@@ -83,6 +83,8 @@ def _one_number(
         pull = weights * (means[codes] - np.average(means[codes], weights=weights))
         line = (centred * pull).sum(axis=1)
         if not targets.is_regression:
-            line = sum(np.bincount(each, pull, targets.n_slots) for each in targets.labels)
+            line = np.sum(
+                [np.bincount(each, pull, targets.n_slots) for each in targets.labels], axis=0
+            )
         line = line / (np.abs(line).max() or 1)
     return project(line)

@@ -56,11 +56,15 @@ def show_candidates(
     """A part of a search's page."""
     job, candidates = get_job(context, job_id), _all_candidates(context, job_id)
     varied, heat = varied_parameters(candidates), None
-    if len(varied) > 1 and job.training_plan:
+    # The candidates of `auto` differ in many parameters at once, so no pair explains a score.
+    if len(varied) > 1 and job.training_plan and job.training_plan.algorithm != "auto":
         across = across if across in varied else varied[0]
         others = [name for name in varied if name != across]
         heat = heat_map(
-            candidates, across, down if down in others else others[0], job.training_plan.scoring
+            candidates,
+            across,
+            down if down in others else others[0],
+            job.training_plan.ranking_metric,
         )
     return render(
         request,

@@ -5,6 +5,7 @@ from fastapi import Request, Response
 from treefold.dashboard.pages.datasets import likely_target, possible_targets
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import PageContext, page_router
+from treefold.learning.algorithms.boosting.parameters import BoostingParameters
 from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.algorithms.tree_fitting.parameters import TreeParameters
 from treefold.operations.datasets.datasets import get_dataset
@@ -13,9 +14,19 @@ from treefold.operations.jobs.jobs import get_job
 router = page_router()
 
 # Each parameter, what it takes, and the algorithms that know it.
+_FIELDS = TreeParameters.model_fields | {
+    name: field
+    for name, field in BoostingParameters.model_fields.items()
+    if name not in TreeParameters.model_fields
+}
 _PARAMETERS = [
-    (name, field.description, [each.name for each in ALGORITHMS.values() if name in each.accepted])
-    for name, field in TreeParameters.model_fields.items()
+    (
+        name,
+        field.description,
+        [each.name for each in ALGORITHMS.values() if name in each.accepted]
+        + ["auto"] * (name in ("loss", "quantile", "monotonic_cst")),
+    )
+    for name, field in _FIELDS.items()
 ]
 
 
@@ -35,7 +46,7 @@ def show_form(
         targets=possible_targets(dataset),
         chosen=chosen,
         left_out=names - {*(plan.features if plan else names), *chosen},
-        algorithm=plan.algorithm if plan else "random_forest",
+        algorithm=plan.algorithm if plan else "auto",
         model_name=plan.model_name if plan else "",
         parameters=_PARAMETERS,
     )

@@ -29,11 +29,12 @@ function typed(name) {
 }
 
 /** `pulls` are pairs of a feature and its contribution. The smallest are added up in one line. */
-function reasons(pulls) {
+function reasons(pulls, inShownUnit) {
   const sorted = pulls.filter(([, pull]) => pull).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const rest = sorted.length > MOST_REASONS + 1 ? sorted.splice(MOST_REASONS) : [];
   const lines = sorted.map(([name, pull]) => [`${name} = ${typed(name)}`, pull]);
   if (rest.length) lines.push([`${rest.length} other columns`, rest.reduce((sum, [, pull]) => sum + pull, 0)]);
+  for (const line of lines) line[1] = inShownUnit(line[1]);
   const widest = Math.max(...lines.map(([, pull]) => Math.abs(pull)));
   const decimals = Math.min(20, Math.max(0, 2 - Math.floor(Math.log10(widest))));
   const write = (size) => size.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
@@ -56,19 +57,25 @@ function targetCard(answer, target) {
   const figure = element("p", "figure", answer.probabilities ? String(prediction) : number(prediction));
   const card = element("section", "card stack", element("div", "", element("h2", "hint", `Predicted ${target}`), figure));
   if (!answer.probabilities) {
-    const hint = `The average row gets ${number(base)}. Each value moves that up or down.`;
-    card.append(titled("Why", hint), reasons(pulls));
+    const isLog = answer.scale === "log";
+    const effect = isLog ? "raises or lowers that by a percentage" : "moves that up or down";
+    const hint = `The average row gets ${number(isLog ? Math.exp(base) : base)}. Each value ${effect}.`;
+    card.append(titled("Why", hint), reasons(pulls, (pull) => (isLog ? 100 * Math.expm1(pull) : pull)));
     return card;
   }
   const shares = own(answer.probabilities[0]);
   const key = keyOf(prediction, shares);
   const likeliest = Object.entries(shares).sort((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES);
   const lines = likeliest.map(([label, share]) => barLine(label, percent(share), label === key ? "accent" : "plain", 0, share));
-  const hint = `The chance of “${key}” starts at ${percent(base[key])}. Each value adds or takes away percentage points.`;
+  const hint = {
+    probability: `The chance of “${key}” starts at ${percent(base[key])}. Each value adds or takes away percentage points.`,
+    log_odds: `The chance of “${key}” starts at ${percent(1 / (1 + Math.exp(-base[key])))}. Each value raises or lowers its log odds.`,
+    logit: `Each value raises or lowers the score of “${key}”. The classes' scores together give their chances.`,
+  }[answer.scale];
   card.append(
     element("table", "bars", ...lines),
     titled("Why", hint),
-    reasons(pulls.map(([name, pull]) => [name, 100 * pull[key]])),
+    reasons(pulls.map(([name, pull]) => [name, pull[key]]), (pull) => (answer.scale === "probability" ? 100 * pull : pull)),
   );
   return card;
 }

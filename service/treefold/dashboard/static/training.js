@@ -65,14 +65,23 @@ function body() {
   };
 }
 
-function update() {
+/** "Automatic" is a search of its own, so it stands alone and gives way in a training. */
+function settleAutomatic(changed) {
+  const [automatic, ...others] = all("[name=algorithm]");
+  if (changed === automatic && automatic.checked) for (const box of others) box.checked = false;
+  else if (others.some((box) => box.checked)) automatic.checked = false;
+  else if (!isSearch()) [automatic.checked, others[0].checked] = [false, true];
+}
+
+function update(event) {
+  settleAutomatic(event?.target);
   const [predicted, boxes, first] = [targets(), all("[name=algorithm]"), ticked("algorithm")[0]];
   for (const box of all("[name=exclude]")) box.disabled = predicted.includes(box.value);
   for (const box of boxes) {
     if (!isSearch()) box.checked = box.value === first;
     box.type = isSearch() ? "checkbox" : "radio";
   }
-  boxes[0].setCustomValidity(first ? "" : "Choose an algorithm.");
+  boxes[1].setCustomValidity(first ? "" : "Choose an algorithm.");
   const algorithms = ticked("algorithm");
   for (const label of all("[data-algorithms]")) {
     label.hidden = !label.dataset.algorithms.split(" ").some((name) => algorithms.includes(name));

@@ -7,7 +7,7 @@ from treefold.learning.algorithms.base import TableSize
 from treefold.learning.algorithms.registry import ALGORITHMS, check_parameter_names
 from treefold.learning.plan.auto_search import auto_grids
 from treefold.schemas.common import AlgorithmName
-from treefold.schemas.training import Grid, LearningRequest, Range, SearchRequest
+from treefold.schemas.training import AlgorithmChoice, Grid, LearningRequest, Range, SearchRequest
 
 
 def choose_grids(request: LearningRequest, size: TableSize) -> tuple[AlgorithmChoice, list[Grid]]:

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from treefold.errors import InvalidInput
+from treefold.learning.algorithms.base import TableSize
+from treefold.learning.plan.auto_search import auto_ranking
 from treefold.learning.plan.candidates import choose_grids
 from treefold.learning.plan.columns import choose_columns
 from treefold.learning.plan.cv_choice import choose_splitting, leaves_split_open, settle_folds
@@ -64,7 +66,12 @@ def make_plan(
     inspected = [name for name in columns_to_inspect(dataset, len(training)) if name not in targets]
     found = find_identifiers(dataset, load(inspected) if inspected else schema, training)
     features, identifier = choose_columns(request, table, targets, cv, holdout, found, warnings)
-    algorithm, grids = choose_grids(request, task, len(rows), len(features))
+    n_slots = sum(
+        table.column(name).n_distinct if task == "classification" else 1 for name in targets
+    )
+    algorithm, grids = choose_grids(
+        request, TableSize(task, len(rows), len(features), len(targets), n_slots)
+    )
     search = request if isinstance(request, SearchRequest) else None
     n_in_grids, most = count_candidates(grids), search.max_candidates if search else None
     is_latest_held_out = holdout is not None and holdout.kind == "time"
@@ -91,6 +98,9 @@ def make_plan(
         related_rows=related,
         refit_on_all=is_latest_held_out if request.refit_on_all is None else request.refit_on_all,
         scoring=scoring,
+        ranked_by=auto_ranking(task, request.params)
+        if algorithm == "auto" and not request.scoring
+        else None,
         positive_class=positive_class,
         tune_threshold=_threshold_metric(request, scoring, positive_class),
         seed=request.seed,

@@ -80,8 +80,14 @@ def check_candidates(
             f"{_MOST_SCORES:,} scores. Lower cv.folds, cv.repeats or max_candidates.",
         )
     learners = [learner_for(plan, each, job_data.outputs) for each in _candidates_to_check(plan)]
+    target, table = job_data.outputs[0], job_data.table
+    is_ordered = {
+        name: table.column(name).type in ("number", "datetime") and name not in plan.categorical
+        for name in plan.features
+    }
     for learner in learners:
         learner.check_n_targets(len(plan.targets))
+        learner.check_data(is_ordered, len(target.categories or ()), target.low or 0)
     if (n_trees := max(learner.n_trees for learner in learners)) > settings.max_trees:
         raise InvalidInput(
             "too_many_trees",

@@ -78,7 +78,9 @@ def build_report(
         scored_on=part,
         n_rows=n_rows,
         importances=importances(model, held_out, result.scoring, n_threads),
-        validation_curves=_validation_curves(candidates),
+        validation_curves=_validation_curves(
+            [] if details.training_plan.algorithm == "auto" else candidates
+        ),
         warnings=notices,
     )
 

@@ -88,7 +88,13 @@ class EncodedSplit:
             job_data.n_threads,
             validation,
         )
-        self.data = replace(data, groups=job_data.groups_of(rows), times=job_data.times_of(rows))
+        self.data = replace(
+            data,
+            groups=job_data.groups_of(rows),
+            times=job_data.times_of(rows),
+            names=[column.feature.name for column in self.encoder.columns],
+            positive=self.truth.positive,
+        )
 
 
 class JobData:

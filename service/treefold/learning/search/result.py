@@ -34,7 +34,7 @@ def assess(
     job_data: JobData, choice: Choice, model: Model
 ) -> tuple[TrainingResult, dict[str, Scored]]:
     """Also gives the parts that were scored: `train`, and any of `validation` and `holdout`."""
-    plan, training, learner = job_data.plan, job_data.training, job_data.learners[choice.candidate]
+    plan, training, learner = job_data.plan, job_data.training, choice.finalist.learner(job_data)
     scoring, n_threads = plan.scoring, job_data.n_threads
     parts = _score_parts(job_data, model, may_sample=not learner.is_single_tree)
     scores: dict[str, Any] = {
@@ -59,7 +59,7 @@ def assess(
         algorithm=learner.name,
         scoring=scoring,
         positive_class=plan.positive_class,
-        best_params=job_data.candidates[choice.candidate],
+        best_params=job_data.candidates[choice.finalist.candidate],
         params=learner.describe(),
         n_rows={name: len(rows) for name, rows in job_data.split._asdict().items()},
         size=measure(model.ensemble.trees),

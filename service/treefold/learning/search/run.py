@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefold.core.predict.ensemble import Ensemble
-from treefold.core.tree.pack import join
 from treefold.learning.checks.duplicates import find_duplicates
 from treefold.learning.checks.review import review_score
 from treefold.learning.model.model import Model
@@ -19,7 +17,14 @@ from treefold.learning.scores.summary import measure
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.result import assess
 from treefold.learning.search.search import Search
-from treefold.learning.search.tasks import FitTrees, Runner, Task, run_on_threads
+from treefold.learning.search.tasks import (
+    Finalist,
+    Runner,
+    Task,
+    fit_finalist,
+    run_on_threads,
+    tree_blocks,
+)
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Progress
 from treefold.schemas.training import TrainingResult
@@ -52,29 +57,27 @@ def run_plan(
 
     search = Search(job_data, run)
     is_refitted = job_data.is_refitted
-    largest = max(
-        range(len(job_data.learners)), key=lambda candidate: job_data.learners[candidate].n_trees
-    )
-    progress.total = (
-        search.n_steps + (1 + is_refitted) * len(_fit_tasks(job_data, largest, False)) + 1
-    )
+    largest = int(np.argmax([each.n_trees for each in job_data.learners]))
+    n_blocks = len(tree_blocks(job_data, Finalist(largest)))
+    progress.total = search.n_steps + (1 + is_refitted) * n_blocks + 1
     report(progress)
     choice = search.choose()
+    learner, n_blocks = (
+        choice.finalist.learner(job_data),
+        len(tree_blocks(job_data, choice.finalist)),
+    )
+    progress.total = progress.done + (1 + is_refitted) * n_blocks + 1
 
     def fit(on_all_rows: bool) -> Model:
-        tasks = _fit_tasks(job_data, choice.candidate, on_all_rows)
-        parts = map(Ensemble.from_plain, run(tasks))
-        if len(tasks) > 1:
-            ensemble = Ensemble(join((part.trees for part in parts), len(tasks)))
-        else:  # Joining copies, which a lone block does not need.
-            [ensemble] = parts
+        ensemble = fit_finalist(job_data, choice.finalist, on_all_rows, run)
+
         encoder = (job_data.everything if on_all_rows else job_data.training).encoder
-        name, threshold = job_data.learners[choice.candidate].name, choice.threshold
+        name, threshold = learner.name, choice.threshold
         return Model(encoder, job_data.outputs, ensemble, name, plan.positive_class, threshold)
 
     model, matrix = fit(on_all_rows=False), job_data.training.data.matrix
     result, scored = assess(job_data, choice, model)
-    part, learner = result.held_out_part, job_data.learners[choice.candidate]
+    part = result.held_out_part
     holdout = sample_holdout(job_data, scored[part], model) if part else None
     result.other_scores, warnings = review_score(job_data, learner, model, result, holdout)
     train, validation, _ = job_data.split
@@ -94,9 +97,3 @@ def run_plan(
     warnings += find_duplicates(job_data, record.row_hashes.hashes)
     candidates = search.board.candidates(job_data.candidates) if plan.cv else []
     return Outcome(model, result, candidates, warnings, matrix, record)
-
-
-def _fit_tasks(job_data: JobData, candidate: int, on_all_rows: bool) -> list[FitTrees]:
-    size = len(job_data.rows), len(job_data.plan.features)
-    tree_blocks = job_data.learners[candidate].tree_blocks(*size)
-    return [FitTrees(candidate, trees, on_all_rows) for trees in tree_blocks]

@@ -28,7 +28,7 @@ class Search:
     def __init__(self, job_data: JobData, run: RunTasks) -> None:
         self._job_data, self._plan, self._run = job_data, job_data.plan, run
         self._n_folds = {outer: len(job_data.folds_within(outer)) for outer in job_data.levels}
-        metric, n_candidates = self._plan.ranked_by or self._plan.scoring, len(job_data.learners)
+        metric, n_candidates = self._plan.ranking_metric, len(job_data.learners)
         self._boards = {
             outer: Scoreboard(metric, n_candidates, count) for outer, count in self._n_folds.items()
         }
@@ -78,7 +78,6 @@ class Search:
             tasks = [
                 task for task in later if not hopeless[task.outer][list(task.candidates)].all()
             ]
-            self.n_steps -= len(later) - len(tasks)
         self._record(tasks)
 
     def _record(self, tasks: list[ScoreGroup]) -> None:

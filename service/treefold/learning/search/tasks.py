@@ -72,7 +72,7 @@ class ScoreGroup:
             training.data,
             fold,
             training.truth,
-            plan.ranked_by or plan.scoring,
+            plan.ranking_metric,
             plan.seed,
             _n_threads(job_data, learners[0], self.n_abreast),
             plan.ranked_by and plan.scoring,

@@ -41,7 +41,7 @@ class _Estimator(MultiOutputMixin, BaseEstimator):
 
     _task: TaskType
     _family: ClassVar[Any]  # Its subclasses are the algorithms on offer.
-    algorithm: AlgorithmName
+    algorithm: Any
     categorical: Sequence[str]
     n_jobs: int | None
     random_state: Any

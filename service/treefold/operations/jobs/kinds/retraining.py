@@ -41,13 +41,17 @@ def _request_again(model: ModelDetails) -> dict[str, Any]:
     # The stored request already holds the parameters that it took from another job.
     settled = {"exclude", "params_from_job"}
     request = {name: value for name, value in model.request.items() if name not in settled}
-    return request | {
-        "features": model.training_plan.features,
-        "categorical": [each["name"] for each in model.features if each["type"] == "category"],
-        "task": model.task,
-        "positive_class": model.training_plan.positive_class,
-        "model_name": model.name,
-    }
+    return (
+        {"algorithm": model.training_plan.algorithm}
+        | request
+        | {
+            "features": model.training_plan.features,
+            "categorical": [each["name"] for each in model.features if each["type"] == "category"],
+            "task": model.task,
+            "positive_class": model.training_plan.positive_class,
+            "model_name": model.name,
+        }
+    )
 
 
 def _plan_to_keep(model: ModelDetails, dataset: Dataset) -> Plan | None:

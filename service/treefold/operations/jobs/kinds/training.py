@@ -58,14 +58,16 @@ def _inherit_parameters(context: Context, request: LearningRequest) -> LearningR
             f"params_from_job needs a search that has succeeded; {earlier.id} is a {earlier.kind} "
             f"in state {earlier.state!r}.",
         )
-    given = "algorithm" in request.model_fields_set
-    algorithm = request.algorithm if given else result.algorithm
+    algorithm = request.algorithm or result.algorithm
+    if algorithm == "auto":
+        raise InvalidInput("invalid_algorithm", "'auto' takes no params_from_job. Leave it out.")
     chosen = plan.params | result.best_params
     algorithms = algorithm if isinstance(algorithm, list) else [algorithm]
     known = {name for each in algorithms for name in ALGORITHMS[each].accepted}
     # A comparison's `params` may hold some that its winner never used.
     known &= set(ALGORITHMS[result.algorithm].accepted)
-    params = {name: value for name, value in chosen.items() if name in known}
+    # The result has the values that were used, such as the rounds that early stopping found.
+    params = {name: result.params[name] for name in chosen if name in known}
     return request.model_copy(update={"algorithm": algorithm, "params": params | request.params})
 
 
