@@ -161,14 +161,11 @@ def test_rows_reach_the_leaves_that_growth_put_them_in(seed):
 
 @pytest.mark.parametrize("seed", range(N_CASES // 2))
 def test_an_unlimited_tree_fits_distinct_rows(seed):
-    training, learner, rows = odd_case(seed, {}, ("cart", "extra_trees"))
-    fitted = learner.fit(training, rows, seed, 1)
+    training, learner, rows = odd_case(seed, {"splitter": ["random"]}, ("cart",))
     cells = np.nan_to_num(training.matrix[rows] + 0.0, nan=np.inf)
-    # Categories that are split by their mean target are not told apart one by one.
-    alike = np.delete(cells, list(fitted.category_values), axis=1)
-    _, firsts, counts = np.unique(alike, axis=0, return_index=True, return_counts=True)
+    _, firsts, counts = np.unique(cells, axis=0, return_index=True, return_counts=True)
     alone, targets = rows[firsts[counts == 1]], training.targets
-    predicted = fitted.predict(training.matrix[alone])
+    predicted = learner.fit(training, rows, seed, 1).predict(training.matrix[alone])
     if targets.is_regression:
         np.testing.assert_allclose(predicted.T, targets.numbers[:, alone], rtol=1e-14)
     else:

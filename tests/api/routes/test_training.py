@@ -17,7 +17,7 @@ def test_a_search_with_only_a_target_gives_a_model_that_predicts(service):
     assert job["progress"]["done"] == job["progress"]["total"]
     assert result["positive_class"] == "Yes"
     assert result["holdout"]["accuracy"] > result["baseline"]["accuracy"] + 0.1
-    assert result["out_of_bag"]["accuracy"] == pytest.approx(result["cv"]["mean"], abs=0.06)
+    assert result["holdout"]["accuracy"] == pytest.approx(result["cv"]["mean"], abs=0.08)
     answer = service.predict("only-target", [ROW])
     assert (answer["model_id"], answer["predictions"]) == (job["model_id"], ["Yes"])
     assert answer["probabilities"][0]["Yes"] > 0.5
@@ -90,7 +90,10 @@ def test_held_out_features_change_no_prediction(service, algorithm):
         ({"params": {"max_features": 99}}, "max_features is 99"),
         ({"params": {"criterion": "squared_error"}}, "'gini' or 'entropy' for classes"),
         ({"params": {"class_weight": {"Yess": 2}}}, "Did you mean 'Yes'?"),
-        ({"algorithm": "cart", "params": {"n_estimators": 5}}, "belongs to random_forest"),
+        (
+            {"algorithm": "cart", "params": {"n_estimators": 5}},
+            "belongs to gradient_boosting, random",
+        ),
         ({"algorithm": "randomforest"}, "Did you mean 'random_forest'?"),
         ({"scoring": "r2"}, "does not fit classification"),
         ({"target": "plan", "scoring": "f1"}, "two classes"),
@@ -123,3 +126,9 @@ def test_a_bad_request_is_refused_before_anything_is_queued(service, dataset, ch
     assert response.headers["content-type"] == "application/problem+json"
     assert words in response.json()["detail"]
     assert service.get("/v1/jobs")["total"] == n_jobs
+
+
+def test_a_forests_out_of_bag_score_is_near_that_of_its_folds(service, dataset):
+    request = {"target": "churn", "exclude": ["fold"], "algorithm": "random_forest"}
+    result = service.search(dataset, **request)["result"]
+    assert result["out_of_bag"]["accuracy"] == pytest.approx(result["cv"]["mean"], abs=0.06)

@@ -102,14 +102,14 @@ def test_adjacent_floats_are_told_apart():
     assert (fit(training_data(matrix, answers)).predict(matrix).argmax(axis=1) == answers).all()
 
 
-@pytest.mark.parametrize("algorithm", ["cart", "extra_trees"])
+@pytest.mark.parametrize("splitter", ["best", "random"])
 @pytest.mark.parametrize("n_levels", [3, 32, 33, 300])
-def test_walk_agrees_with_growth_on_categories_and_missing_values(algorithm, n_levels):
+def test_walk_agrees_with_growth_on_categories_and_missing_values(splitter, n_levels):
     random = np.random.default_rng(0)
     codes = np.arange(5 * (n_levels + 1)) % (n_levels + 1)
     matrix = np.where(codes == n_levels, np.nan, codes)[:, None]
     answers = random.normal(size=n_levels + 1)[codes]
-    forest = fit(training_data(matrix, answers, np.array([True])), algorithm)
+    forest = fit(training_data(matrix, answers, np.array([True])), splitter=splitter)
     assert forest.predict(matrix)[:, 0] == pytest.approx(answers)
 
 
