@@ -161,7 +161,10 @@ def test_rows_reach_the_leaves_that_growth_put_them_in(seed):
 
 @pytest.mark.parametrize("seed", range(N_CASES // 2))
 def test_an_unlimited_tree_fits_distinct_rows(seed):
-    training, learner, rows = odd_case(seed, {"splitter": ["random"]}, ("cart",))
+    training, learner, rows = odd_case(seed, {}, ("cart", "extra_trees"))
+    if learner.fit(training, rows, seed, 1).category_values:
+        # A forest learns many categories from other rows' targets, so it cannot recall each row's.
+        training, learner, rows = odd_case(seed, {}, ("cart",))
     cells = np.nan_to_num(training.matrix[rows] + 0.0, nan=np.inf)
     _, firsts, counts = np.unique(cells, axis=0, return_index=True, return_counts=True)
     alone, targets = rows[firsts[counts == 1]], training.targets

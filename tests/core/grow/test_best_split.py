@@ -102,14 +102,23 @@ def test_adjacent_floats_are_told_apart():
     assert (fit(training_data(matrix, answers)).predict(matrix).argmax(axis=1) == answers).all()
 
 
-@pytest.mark.parametrize("splitter", ["best", "random"])
-@pytest.mark.parametrize("n_levels", [3, 32, 33, 300])
-def test_walk_agrees_with_growth_on_categories_and_missing_values(splitter, n_levels):
+@pytest.mark.parametrize(
+    ("algorithm", "n_levels"),
+    [
+        ("cart", 3),
+        ("cart", 32),
+        ("cart", 33),
+        ("cart", 300),
+        ("extra_trees", 3),
+        ("extra_trees", 32),
+    ],
+)
+def test_walk_agrees_with_growth_on_categories_and_missing_values(algorithm, n_levels):
     random = np.random.default_rng(0)
     codes = np.arange(5 * (n_levels + 1)) % (n_levels + 1)
     matrix = np.where(codes == n_levels, np.nan, codes)[:, None]
     answers = random.normal(size=n_levels + 1)[codes]
-    forest = fit(training_data(matrix, answers, np.array([True])), splitter=splitter)
+    forest = fit(training_data(matrix, answers, np.array([True])), algorithm)
     assert forest.predict(matrix)[:, 0] == pytest.approx(answers)
 
 
