@@ -72,7 +72,7 @@ def _oversized(dataset_id: str, target: str) -> dict[str, tuple[str, bytes]]:
         "xlsx to upload": ("/v1/datasets", workbook),
         "numbers as rows to explain": (f"{MODEL}/explain", _json({"rows": [1] * N_ITEMS})),
         "strings as held-out rows": ("/v1/searches", _json(search)),
-        "3 MB of empty lists, just under the cap on values": (
+        "3 MB of empty lists": (
             "/v1/searches",
             _json([[]] * 990_000),
         ),

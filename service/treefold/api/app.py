@@ -19,6 +19,7 @@ from treefold.api.middleware.fast_predict import FastPredict
 from treefold.api.middleware.heavy_work import HeavyWork
 from treefold.api.middleware.idempotency import Idempotency
 from treefold.api.middleware.key_cache import KeyCache
+from treefold.api.middleware.large_json import LargeJson
 from treefold.api.middleware.origins import cors_origins
 from treefold.api.middleware.proxies import PublicAddresses
 from treefold.api.middleware.request_log import RequestLog
@@ -107,6 +108,7 @@ def create_app(
 def _add_middleware(app: FastAPI, services: Services) -> None:
     """From the inside out."""
     context = services.context
+    app.add_middleware(LargeJson, routes=app.routes)
     app.add_middleware(HeavyWork)
     app.add_middleware(FastPredict, predictions=services.predictions)
     app.add_middleware(Idempotency, context=context)

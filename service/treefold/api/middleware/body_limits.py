@@ -1,7 +1,5 @@
 """Refuse a body that is too large, before it is read."""
 
-import re
-
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from treefold.api.errors import problem_response
@@ -13,10 +11,6 @@ from treefold.errors import TooLarge
 UPLOAD_PATH = "/v1/datasets"
 
 _SIGN_IN_BYTES = 16_384  # Anyone may send this form.
-
-# FastAPI parses JSON on the event loop, where a value can take 80 bytes for the 3 that were sent.
-_MOST_VALUES = 2_000_000
-_HAS_OWN_READER = re.compile(r"/v1/models(?:/[^/]+/(?:predict|invocations))?")
 
 # What `curl -d`, `fetch` and their like send when nobody names a type.
 _UNCHOSEN_TYPES = (b"", b"application/x-www-form-urlencoded", b"text/plain")
@@ -42,9 +36,6 @@ class BodyLimits:
             return await problem_response(error, scope["path"])(scope, receive, send)
         if scope["method"] not in SAFE_METHODS and scope["path"].startswith("/v1/"):
             _assume_json(scope, headers)
-            is_short = 0 < int(headers.get(b"content-length", 0)) <= _MOST_VALUES
-            if not is_short and not _HAS_OWN_READER.fullmatch(scope["path"]):
-                receive = _limit_values(receive)
         return await self._app(scope, receive, send)
 
 
@@ -78,22 +69,14 @@ def limit_body(receive: Receive, limit: int, source: str) -> Receive:
     return receive_within_limit
 
 
-def _limit_values(receive: Receive) -> Receive:
-    """Each value in a list or an object follows a comma or an opening bracket."""
-    n_values = 0
+def replaying(body: bytes, afterwards: Receive) -> Receive:
+    """For the layers within, once a middleware has read the body."""
+    unread = [{"type": "http.request", "body": body}]
 
-    async def receive_within_limit() -> Message:
-        nonlocal n_values
-        message = await receive()
-        n_values += sum(map(message.get("body", b"").count, b",[{"))
-        if n_values > _MOST_VALUES:
-            raise TooLarge(
-                "request_too_large",
-                f"The request's body holds over {_MOST_VALUES:,} values; send fewer.",
-            )
-        return message
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await afterwards()
 
-    return receive_within_limit
+    return receive_again
 
 
 def _too_large(limit: int, source: str) -> TooLarge:

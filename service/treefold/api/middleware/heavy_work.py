@@ -10,6 +10,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from treefold.api.middleware.body_limits import replaying
 from treefold.core.jit.threads import Stopped, stop_signal
 
 
@@ -43,14 +44,11 @@ class HeavyWork:
         lane = _lane_of(scope)
         if lane is None:
             return await self._app(scope, receive, send)
-        unread = [{"type": "http.request", "body": await Request(scope, receive).body()}]
+        body = await Request(scope, receive).body()
         has_left = threading.Event()
         leaving = asyncio.ensure_future(receive())  # After the body, only a disconnection can come.
         leaving.add_done_callback(lambda _: has_left.set())
-
-        async def receive_again() -> Message:
-            return unread.pop() if unread else await asyncio.shield(leaving)
-
+        receive_again = replaying(body, lambda: asyncio.shield(leaving))
         turn = _Turn(self._turns[lane])
 
         async def send_after_turn(message: Message) -> None:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from treefold.api.middleware.body_limits import UPLOAD_PATH, limit_body
+from treefold.api.middleware.body_limits import UPLOAD_PATH, limit_body, replaying
 from treefold.api.middleware.request_state import state_of
 from treefold.errors import InvalidInput
 from treefold.operations.access import idempotency
@@ -66,12 +66,7 @@ class Idempotency:
 
 
 async def _read_ahead(scope: Scope, receive: Receive) -> Receive:
-    unread = [{"type": "http.request", "body": await Request(scope, receive).body()}]
-
-    async def receive_again() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return receive_again
+    return replaying(await Request(scope, receive).body(), receive)
 
 
 def _replay(created: Dataset | Job) -> Response:
