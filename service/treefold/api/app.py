@@ -8,6 +8,7 @@ from functools import partial
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.routing import iter_route_contexts
 
 import treefold
 from treefold.api.dependencies import Services
@@ -75,6 +76,8 @@ def create_app(
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         threading.Thread(target=warm_up_prediction, daemon=True).start()
+        # FastAPI builds a route at its first use, on the event loop, where predictions would wait.
+        threading.Thread(target=lambda: list(iter_route_contexts(app.routes)), daemon=True).start()
         await services.keys.refresh()
         chores = [
             asyncio.create_task(services.jobs.run()),

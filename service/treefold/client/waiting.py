@@ -55,6 +55,8 @@ def wait_for(
 def _describe(job: Job, bar: Callable[[float], str], seconds_waited: float) -> str:
     progress = job.progress
     if job.state == "queued":
+        if faults := [each.message for each in job.warnings if each.code == "workers_failing"]:
+            return faults[0]
         hint = " (a first start compiles)" * (seconds_waited > _USUAL_START_SECONDS)
         return f"{job.kind} {bar(0)} waiting for a worker{hint}"
     share = progress.done / max(1, progress.total)
