@@ -84,6 +84,14 @@ def test_relatives_stay_on_one_side_of_the_holdout_and_the_folds(service, table,
     assert (model["plan"], model["warnings"]) == (job["plan"], job["warnings"])
 
 
+@pytest.mark.parametrize("request_", [{}, {"algorithm": "cart", "grid": {"max_depth": [1, None]}}])
+def test_a_random_splits_claim_is_that_of_the_candidate_that_remembers(service, request_):
+    table = people()
+    table["label"] ^= (table["x0"] > 0) & (table["label"] == 0)
+    job = service.search(service.upload(pd.concat([table] * 3)), target="label", **request_)
+    assert others(job)["random_split"]["value"] > 0.93
+
+
 def test_intervals_count_a_row_and_its_copies_once(service):
     job = train(service, pd.concat([people()] * 9))
     report = service.get(f"/v1/models/{job['model_id']}/report")

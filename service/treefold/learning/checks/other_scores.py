@@ -6,11 +6,13 @@ more, on a bounded sample, and only once a cheap check has found a reason.
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from treefold.core.data.folds import hold_out, sample_of
 from treefold.core.data.targets import Targets
+from treefold.learning.algorithms.forests import RandomForest
 from treefold.learning.algorithms.registry import Learner
 from treefold.learning.related.probe import (
     FEWEST_ROWS,
@@ -31,6 +33,7 @@ from treefold.schemas.training import Condition, OtherScore, TrainingResult
 _ENOUGH_ROWS, _ENOUGH_SHARE = 50_000, 0.25
 # The last rows are worth a word where they lose this share of the model's lead over the baseline.
 _MUCH_WORSE = 0.1
+_TREES_THAT_REMEMBER = 20
 
 
 class OtherScores:
@@ -39,16 +42,25 @@ class OtherScores:
         self._result = result
         self._most_rows = max(_ENOUGH_ROWS, int(_ENOUGH_SHARE * len(job_data.rows)))
 
-    def on_random_split(self) -> OtherScore | None:
-        """After a split by group or time that the request did not ask for."""
+    def on_random_split(self, candidates: list[dict[str, Any]]) -> OtherScore | None:
+        """After a split by group or time that the request did not ask for.
+
+        A search on random folds might have had another winner: the candidate that remembers best.
+        """
         job_data, related, seed = self._job_data, self._plan.related_rows, self._plan.seed
-        if related is None or job_data.keys.related is None:
+        if related is None or (keys := job_data.keys.related) is None:
             return None
-        rows = job_data.rows
-        split = self._at_random(
-            rows[sample_groups(job_data.keys.related[rows], self._most_rows, seed)]
-        )
-        return self._entry("random_split", related.columns, self._score(split, is_random=True))
+        rows, values = job_data.rows, []
+        for learner, most in (
+            (self._learner, self._most_rows),
+            (self._rival(candidates), _ENOUGH_ROWS),
+        ):
+            if learner is not None:
+                split = self._at_random(rows[sample_groups(keys[rows], most, seed)])
+                values.append(self._score(learner, split, is_random=True))
+        known, sign = [each for each in values if each is not None], score_sign(self._plan.scoring)
+        best = max(known, key=lambda value: sign * value, default=None)
+        return self._entry("random_split", related.columns, best)
 
     def on_last_rows(self) -> OtherScore | None:
         """After a random split that the request did not ask for: the file may be in time order."""
@@ -58,7 +70,7 @@ class OtherScores:
             return None
         rows = self._job_data.rows
         earlier, last = np.split(rows, [round((1 - LAST_SHARE) * len(rows))])
-        value = self._score(Split(self._some(earlier), rows[:0], self._some(last)))
+        value = self._score(self._learner, Split(self._some(earlier), rows[:0], self._some(last)))
         if value is None:
             return None
         loss = score_sign(self._plan.scoring) * (headline - value)
@@ -75,7 +87,21 @@ class OtherScores:
         elif self._result.held_out_part is None:
             train, _, test = self._at_random(train)
         split = Split(self._some(train), validation, self._some(test if len(test) else validation))
-        return self._entry("without_columns", columns, self._score(split, blanked=columns))
+        return self._entry(
+            "without_columns", columns, self._score(self._learner, split, blanked=columns)
+        )
+
+    def _rival(self, candidates: list[dict[str, Any]]) -> Learner | None:
+        if self._plan.algorithm == "auto":
+            # Its boosters would run for thousands of rounds to remember as much as this forest.
+            params = {"n_estimators": _TREES_THAT_REMEMBER, "max_features": "sqrt"}
+            return RandomForest.configure(self._plan.task, params)
+        sign = score_sign(self._plan.ranking_metric)
+        fits = [
+            -np.inf if each["train_mean"] is None else sign * each["train_mean"]
+            for each in candidates
+        ]
+        return self._job_data.learners[int(np.argmax(fits))] if len(fits) > 1 else None
 
     def _last_rows_differ(self) -> bool:
         data, seed = self._job_data.training.data, self._plan.seed
@@ -102,14 +128,14 @@ class OtherScores:
         return Split(rows[train], rows[:0], rows[test])
 
     def _score(
-        self, split: Split, blanked: Collection[str] = (), is_random: bool = False
+        self, learner: Learner, split: Split, blanked: Collection[str] = (), is_random: bool = False
     ) -> float | None:
         job_data, n_threads = self._job_data, self._job_data.n_threads
         if not len(split.test):
             return None
         training = EncodedSplit(job_data, split.train, split.validation, blanked)
         data = replace(training.data, groups=None, times=None) if is_random else training.data
-        ensemble = self._learner.fit(data, data.all_rows, self._plan.seed, n_threads)
+        ensemble = learner.fit(data, data.all_rows, self._plan.seed, n_threads)
         matrix = training.encoder.encode_table(job_data.table, split.test).matrix
         truth = job_data.truth.take(split.test)._replace(threshold=self._result.threshold)
         return finite(

@@ -1,5 +1,7 @@
 """What may be wrong with a job's score: its warnings, and the other scores to set beside it."""
 
+from typing import Any
+
 from treefold.learning.algorithms.registry import Learner
 from treefold.learning.checks.baseline import check_against_baseline
 from treefold.learning.checks.leaks import find_leaks, warn_of_leak
@@ -17,6 +19,7 @@ def review_score(
     model: Model,
     result: TrainingResult,
     held_out: HoldoutSample | None,
+    candidates: list[dict[str, Any]],
 ) -> tuple[list[OtherScore], list[Notice]]:
     """`model` is the one that `learner` fitted and `result` describes."""
     others, warnings = OtherScores(job_data, learner, result), []
@@ -28,4 +31,4 @@ def review_score(
         warnings.append(warn_of_last_rows(last, result.headline))
     if held_out:
         warnings += check_against_baseline(held_out, result, job_data.n_threads)
-    return list(filter(None, [others.on_random_split(), last, without])), warnings
+    return list(filter(None, [others.on_random_split(candidates), last, without])), warnings

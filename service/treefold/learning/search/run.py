@@ -79,7 +79,10 @@ def run_plan(
     result, scored = assess(job_data, choice, model)
     part = result.held_out_part
     holdout = sample_holdout(job_data, scored[part], model) if part else None
-    result.other_scores, warnings = review_score(job_data, learner, model, result, holdout)
+    candidates = search.board.candidates(job_data.candidates) if plan.cv else []
+    result.other_scores, warnings = review_score(
+        job_data, learner, model, result, holdout, candidates
+    )
     train, validation, _ = job_data.split
     if is_refitted:
         del model
@@ -95,5 +98,4 @@ def run_plan(
         seen = np.concatenate([train, validation]) if result.pruned_on_validation else train
     record = TrainingRecord(hash_training_rows(job_data, encoded, seen), holdout)
     warnings += find_duplicates(job_data, record.row_hashes.hashes)
-    candidates = search.board.candidates(job_data.candidates) if plan.cv else []
     return Outcome(model, result, candidates, warnings, matrix, record)
