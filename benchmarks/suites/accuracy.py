@@ -42,7 +42,7 @@ def real_tables(data: Path) -> Iterator[tuple[str, Case]]:
     yield (
         "Titanic",
         Case(
-            read("titanic_kaggle_train.csv", "PassengerId", "Name", "IdempotencyKey", "Cabin"),
+            read("titanic_kaggle_train.csv", "PassengerId", "Name", "Ticket", "Cabin"),
             "Survived",
         ),
     )

@@ -49,6 +49,7 @@ def dask_cluster(folder, n_workers):
 def test_a_search_on_the_cluster_equals_the_local_one_even_if_a_worker_dies(context, tmp_path):
     table = customers(10_000)
     expected = run_undisturbed(context, add_dataset(context, table), **SEARCH)
+    boosted = run_undisturbed(context, add_dataset(context, table), target="churn")
     with (
         s3_server(tmp_path) as bucket,
         dask_cluster(tmp_path, 2) as (address, _, workers),
@@ -69,6 +70,8 @@ def test_a_search_on_the_cluster_equals_the_local_one_even_if_a_worker_dies(cont
         assert job_of(team, job["id"]).progress["done"] < 30
         assert service.finish(job)["attempt"] == 1
         assert outcome_of(team, job["id"]) == expected
+
+        assert outcome_of(team, service.search(dataset, target="churn")["id"]) == boosted
 
         rows = table.dropna().head(3).to_dict("records")
         assert len(service.predict(whole["model_id"], rows)["predictions"]) == 3
