@@ -87,7 +87,7 @@ def validation_plot(curve: ParameterCurve, metric: str) -> Plot:
     are_words = all(isinstance(point.value, str) for point in curve.points)
     series = []
     for name, style, scores in (
-        ("ValidationRows", "line", [point.validation for point in curve.points]),
+        ("Validation", "line", [point.validation for point in curve.points]),
         ("Training", "dashed", [point.train for point in curve.points]),
     ):
         points: list[Point] = [(n, each) for n, each in enumerate(scores) if each is not None]

@@ -16,7 +16,7 @@ WEKA_EXAMPLES = Path("/usr/share/doc/weka/examples")
 
 
 def read_arff(path):
-    """A training with the categories that occur, read by SciPy rather than by Treefold."""
+    """Training data with the categories that occur, read by SciPy rather than by Treefold."""
     packed = path.with_suffix(".arff.gz")
     text = (gzip.decompress(packed.read_bytes()) if packed.exists() else path.read_bytes()).decode()
     records, meta = arff.loadarff(io.StringIO(re.sub(r"[ \t]*,[ \t]*", ",", text).replace("'", "")))

@@ -58,7 +58,7 @@ class RowIds(list[str]):
 
 def read_json(body: bytes, encoder: Encoder) -> tuple[Encoded, RowIds | None]:
     given = parse_object(body)
-    # ValidationRows copies every row, and has nothing to say about the usual request.
+    # Validation copies every row, and has nothing to say about the usual request.
     if len(given) == 1 and are_rows(given.get("rows")):
         return encoder.encode_rows(given["rows"]), None
     request = validate(PredictionRequest, given)

@@ -185,7 +185,7 @@ def _count_folds(n_values: int, cv: Folds, is_inner: bool) -> int:
         if not 2 <= n_values <= _MOST_MARKED_FOLDS:
             raise InvalidInput(
                 "invalid_folds",
-                f"Column {cv.column!r} numbers {n_values:,} folds; it takes 2 to "
+                f"Column {cv.column!r} marks {n_values:,} folds; it takes 2 to "
                 f"{_MOST_MARKED_FOLDS:,}.",
             )
         return n_values

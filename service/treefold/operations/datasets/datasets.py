@@ -146,7 +146,7 @@ def iter_tables_for(
 ) -> Iterator[Table]:
     """`load_table_for`, in order, `batch_rows` rows at a time.
 
-    A name that the dataset lacks is left out, so that encoder can name all that are absent.
+    A name that the dataset lacks is left out, so that the encoder can name all that are absent.
     """
     with ExitStack() as files:
         typed = files.enter_context(_open(context, dataset.id, storage.TABLE))
