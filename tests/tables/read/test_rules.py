@@ -90,6 +90,16 @@ def test_a_table_comes_back_from_among_titles_headers_and_notes(seed):
         ("Report,Fees\nYear,2024\n\nname,fee\nAnn,1\nBo,2\nCy,3\nDi,4\nEd,5\n", ["name", "fee"], 5),
         ("name,fee\nAnn,1\nBo,2\n\nkind,n,share\nx,1,0.5\n".replace("Bo,2", "Bo,2\n" * 5), None, 6),
         ("Guests,,\nMade by,Bo,\n,,\nname,town,job\nAnn,Oslo,cook\nBo,Oslo,vet\n", None, 2),
+        (
+            "".join(f"key {n},{n}\n" for n in range(30)) + "a,b,c\n1,2,3\n4,5,6\n",
+            ["a", "b", "c"],
+            2,
+        ),
+        ("# Made, by hand\n" * 200 + "a;b\n1;2\n3;4\n", ["a", "b"], 2),
+        ("Device,XY\nRate,100\ntime,volt\n" + "0.1,1.5\n0.2,1.6\n" * 2, ["time", "volt"], 4),
+        ("Q1,Q2\nWhich colour?,Do you agree?\nred,Agree\nblue,Disagree\n", ["Q1", "Q2"], 2),
+        ("a,b\n" + "1,2\n3,4\n" * 2 + "\nx,y\n5,6\n", ["a", "b"], 4),
+        ("a,b\n" + "1,2\n3,4\n" * 2 + "Exported by,Ann\n", ["a", "b"], 4),
         # What may be data stays.
         ("name,age,fee\nAnn,unknown,unknown\nBo,4,5\nCy,6,7\n", ["name", "age", "fee"], 3),
         ("name,age,fee\nAnn,<5,>9\nBo,4,5\nCy,6,7\n", ["name", "age", "fee"], 3),

@@ -82,7 +82,11 @@ def test_seasons_are_categories_and_months_are_dates():
 
 @pytest.mark.parametrize(
     ("short", "years"),
-    [([48, 71, 3], [1948, 1971, 2003]), ([20, 33, 44], [2020, 2033, 2044])],
+    [
+        ([48, 71, 3], [1948, 1971, 2003]),
+        ([50, 1], [1950, 2001]),
+        ([20, 33, 44], [2020, 2033, 2044]),
+    ],
 )
 def test_two_digit_years_share_a_century(short, years):
     cells = [f"12/31/{year:02}" for year in short]
@@ -132,6 +136,7 @@ def test_punctuation_among_numbers_is_missing():
         ["1.5 p", "2.5 e", "3.5 p", "<1", "4"],
         ["3 janv. 2024", "4 févr. 2024"],
         ["31/01/2024", "01/30/2024"],
+        ["Jan-05", "Feb-17", "Mar-29"],
         ["31/02/2024", "31/04/2024"],
     ],
 )

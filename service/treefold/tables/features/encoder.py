@@ -180,7 +180,13 @@ class Encoder:
         columns = {name: arrays[theirs] for name, theirs in found.items()}
         features = readers_of_file(self.features, columns, options)
         encoder = self if features is self.features else Encoder(features)
-        matrix, warnings = encoder._encode(columns, cells.n_rows, None, first_row)
+        try:
+            matrix, warnings = encoder._encode(columns, cells.n_rows, None, first_row)
+        except InvalidInput as error:
+            if "skip_rows" in cells.parsing and error.detail.startswith(f"Row {first_row},"):
+                hint = " If that row holds units or belongs to the header, set `header_rows`."
+                raise InvalidInput(error.code, error.detail + hint) from None
+            raise
         return Encoded(matrix, [*cells.warnings, *_failed_results(features, columns), *warnings])
 
     def encode_table(

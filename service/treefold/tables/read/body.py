@@ -54,7 +54,9 @@ def usual_width(rows: Sequence[Row]) -> int:
     """That of the rows which hold the most cells."""
     cells = Counter[int]()
     for row in rows:
-        cells[len(row)] += 0 if len(row) == 1 and is_comment(row) else fill(row)
+        cells[len(row)] += (
+            0 if is_comment(row) and (len(row) == 1 or row[0][1:2] == " ") else fill(row)
+        )
     return max(cells, key=lambda width: (cells[width], width), default=0)
 
 
@@ -62,8 +64,9 @@ class Body:
     """What the rows of a table look like, judged by a file's first rows."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        self.rows, self.width = rows, usual_width(rows)
-        fitting = [row for row in rows if len(row) == self.width and any(row)]
+        judged = rows[_count_settings(rows) :]
+        self.rows, self.width = rows, usual_width(judged)
+        fitting = [row for row in judged if len(row) == self.width and any(row)]
         # Titles and notes are sparse, and may be many, so the fuller half sets the measure.
         fills = sorted(map(fill, fitting[1:] or fitting))
         self.usual_fill = median_low(fills[len(fills) // 3 :] or [0])
@@ -162,6 +165,14 @@ class Body:
             n_recurring += row[place] in cells
             n_repeating += row[place] in cells or len(set(cells)) < len(cells)
         return 2 * n_recurring < n_repeating if n_repeating else None
+
+
+def _count_settings(rows: Sequence[Row]) -> int:
+    """Lines of a key and its value, above a wider table. They may outnumber its rows."""
+    n_lines = next((n for n, row in enumerate(rows) if fill(row) > 2 and not is_comment(row)), 0)
+    keys = [row[0] for row in rows[:n_lines] if any(row)]
+    is_wider = sum(fill(row) > 2 for row in rows[n_lines : n_lines + 4]) > 2
+    return n_lines if is_wider and len(set(keys)) == len(keys) else 0
 
 
 def is_label(row: Row) -> bool:

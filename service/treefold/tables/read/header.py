@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from treefold.tables.read.body import Body, Row, fill, is_comment, is_label, is_value, kind_of
 from treefold.tables.read.cells import ReadContext, clean_name
-from treefold.tables.types.spellings import match_names
+from treefold.tables.types.spellings import MISSING_MARKS, match_names
 
 _DASHES = re.compile(r":?-*:?")
 _NEARLY_A_NUMBER = re.compile(r"[<>~=≈ ]*[-+]?\d")
@@ -59,11 +59,10 @@ def _judge(body: Body) -> Heading:
         # Of several, the upper holds the names and the lower describe them. But numbers count as
         # names only for want of words.
         top = ([n for n in whole if not body.compare(rows[n])[0]] or whole)[-1]
-        while top - 1 in whole:
+        while top - 1 in whole and not body.compare(rows[top - 1])[0]:
             top -= 1
-        if not any(is_value(cell) for cell in rows[top][1:]) or top + 1 not in whole:
-            return Heading(top, top + 1, list(rows[top]))
-        return Heading(top + 1, top + 2, list(rows[top + 1]))
+        top += top + 1 in whole and any(map(is_value, rows[top][1:20]))
+        return Heading(top, top + 1, list(rows[top]))
     named = [n for n in above if 2 * fill(rows[n]) >= body.usual_fill and body.is_names(rows[n])]
     if named:
         return _stacked(body, named[-1])
@@ -85,7 +84,7 @@ def _one_row(body: Body, top: int) -> Heading:
     if not is_names and not any(row[place] for place in body.kinds if place < len(row)):
         is_names = body.repeats_say_names(top)
     if not body.typical and len(row) == body.width:
-        is_names = 2 * sum(map(is_value, row)) <= len(row) - (len(row) < 3)
+        is_names = 2 * sum(map(is_value, row[:99])) < len(row[:99]) + (len(row) > 2)
     if is_names is False:
         return Heading(top, top, [])
     return Heading(top, top + 1, list(row), is_guess=is_names is None)
@@ -154,15 +153,22 @@ def is_underline(row: Row) -> bool:
 
 
 def _is_remark(body: Body, row: Row) -> bool:
-    """Units or descriptions: words above the values, which a row with a stray word or two is not."""
+    """Units or descriptions: unlike the body in every column, as a row with a stray word is not."""
     same, other = body.compare(row)
-    if same or not other or len(row) < 2 or any(_NEARLY_A_NUMBER.match(row[p]) for p in other):
+    if same or len(row) < 2 or any(_NEARLY_A_NUMBER.match(row[p]) for p in other):
         return False
     words = [place for place in body.words(row) if row[place] != "-"]
     if not words:
-        return len(other) > 1 or len(body.kinds) < body.width
-    is_own = not any(row[p] == each[p] for each in body.typical if each != row for p in words)
-    return is_own and len(other) == len(body.kinds) and len({row[p] for p in other}) > 1
+        has_marks = any(row[place] not in MISSING_MARKS for place in body.kinds)
+        return len(other) > 1 or (has_marks and len(body.kinds) < body.width)
+    n_signs = len({row[place] for place in other})
+    for place in words:
+        cells = [each[place] for each in body.typical if each != row]
+        if row[place] in cells:
+            return False
+        is_long = len(set(cells)) < len(cells) and len(row[place]) > 2 * max(map(len, cells))
+        n_signs += is_long or (row[place].endswith("?") and "?" not in "".join(cells))
+    return len(other) == len(body.kinds) and n_signs > 1
 
 
 def lacks_row_names(body: Body, heading: Heading) -> bool:

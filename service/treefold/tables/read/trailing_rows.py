@@ -195,16 +195,28 @@ def _filled_columns(
 
 
 def _count_notes(grid: Grid, rows: np.ndarray, is_blank: np.ndarray, only_ragged: bool) -> int:
-    """The last rows, from the first that reads as a note, where none of them is a full row."""
-    body, n_notes = grid.body, 0
+    """The last rows, from the first that reads as a note, where none of them is a row of the body.
+
+    Or from the names of a shorter table that a blank row sets apart.
+    """
+    body, n_notes, is_in_body = grid.body, 0, False
     for back, number in enumerate(rows[:0:-1][:MOST_NOTES].tolist(), 1):
-        row, is_ragged = grid.row(number), number in grid.ragged
-        has_values = bool(body.compare(row)[0]) and not is_label(row)
+        is_apart, is_ragged = (
+            is_blank[number - 1] or number in grid.after_gaps,
+            number in grid.ragged,
+        )
+        is_in_body |= only_ragged and not is_ragged
+        if is_in_body and (only_ragged or not is_apart):
+            continue
+        row = grid.row(number)
+        same, other = body.compare(row)
+        has_values = bool(same) and not is_label(row)
+        is_foreign = not same and len({row[place] for place in other}) > 1
         is_sparse = fill(row) < body.usual_fill and (fill(row) <= 2 or not has_values)
-        if not is_ragged and (only_ragged or not (is_sparse or is_label(row))):
-            break
-        is_apart = is_blank[number - 1] or number in grid.after_gaps
-        if any(row) and not has_values and _reads_as_note(body, row, is_apart):
+        is_in_body |= not (is_ragged or is_sparse or is_foreign or is_label(row))
+        if is_in_body:
+            n_notes = back if is_apart and is_foreign and 2 * back <= len(rows) else n_notes
+        elif any(row) and not has_values and _reads_as_note(body, row, is_apart):
             n_notes = back
     return n_notes
 
@@ -222,7 +234,7 @@ def _reads_as_note(body: Body, row: Row, is_apart: bool) -> bool:
     ):
         return True
     if place in body.kinds:
-        return fill(row) == 1 and (" " in cell or body.width > 2)
+        return " " in cell or (fill(row) == 1 and body.width > 2)
     return cell.count(" ") > max((each.count(" ") for each in above), default=0) + 1
 
 

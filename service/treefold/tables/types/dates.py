@@ -110,7 +110,7 @@ def choose_last_year(texts: Iterable[str]) -> int | None:
         ages = [(last - year) % 100 for year in years]
         span = max(ages) - min(ages)
         # Dates that span a lifetime are births, and none of those lies ahead.
-        return span, last if span > 75 else abs(last - usual)
+        return span * (3 if last > usual else 1), last if span > 75 else abs(last - usual)
 
     return min(range(usual - _YEARS_AHEAD, usual + 2 * _YEARS_AHEAD), key=badness)
 

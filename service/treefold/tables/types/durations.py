@@ -5,7 +5,7 @@ import re
 _SECONDS = r"\d\d(?:[.,]\d+)?"
 _CLOCK = re.compile(
     r"(?:(?P<days>-?\d{1,9}) days?,? \+?|(?P<minus>-))?"
-    rf"(?P<a>\d{{1,6}}):(?=[0-5])(?:(?P<b>\d\d):(?=[0-5]))?(?P<c>{_SECONDS})Z?",
+    rf"(?P<a>\d{{1,6}})[:h](?=[0-5])(?:(?P<b>\d\d):(?=[0-5]))?(?P<c>{_SECONDS})Z?",
     re.ASCII,
 )
 _HALF_DAY = re.compile(

@@ -31,6 +31,7 @@ _BULK_FROM = 200  # Distinct texts. Below this, Arrow's calls cost more than the
 # Numbers as programs write them, which a float holds exactly, and empty cells; one on each line.
 _PLAIN_LINES = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?)?\n)*+")
 _UNLIKE_THOUSANDS = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0\.|[0-9]{4}\.")
+_DIGIT = re.compile(r"\d")
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:[dD]ate|DATE|[dD]atum)|[a-z]Date")
 _SPREADSHEET_DAYS = (20_000, 60_000)  # From 1954 to 2064.
 _NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
@@ -109,7 +110,10 @@ class _Column:
         self.counts = np.bincount(self.array.indices.to_numpy(), minlength=len(texts))
         if forced in (None, "boolean") and (typed := self._as_truths(texts, forced is not None)):
             return typed
-        if may_be_number or forced in (None, "datetime"):
+        has_digits = any(_DIGIT.search(text) for text in texts[:_BULK_FROM] if text)
+        if forced in ("number", "datetime") or (
+            not forced and (has_digits or declared == "number")
+        ):
             insisted = forced or ("number" if declared == "number" else None)
             if typed := self._as_quantities(texts, insisted, may_be_number):
                 return typed
@@ -125,23 +129,23 @@ class _Column:
         has_points, n_known = "." in lines, len(self.spelt) - ("" in self.spelt)
         if not n_known or lines.count("\n") > len(self.spelt) or _DATE_NAME.search(self.name):
             return None
-        values = [float(text) if text else None for text in self.spelt]
-        is_padded = has_points and "0\n" in lines
-        if len(set(values)) < len(values) or (has_points and not _UNLIKE_THOUSANDS.search(lines)):
+        if has_points and (not _UNLIKE_THOUSANDS.search(lines) or _may_be_versions(lines)):
             return None
-        is_uneven = is_padded and len({len(t) - t.find(".") for t in self.spelt if "." in t}) > 1
-        if is_uneven and lookalikes.has_telling_zeros(self.spelt):
+        values = np.array([float(text or "nan") for text in self.spelt])
+        if len(set(values.tolist())) < len(values):
             return None
-        is_whole = not has_points or all(value.is_integer() for value in values if value)
-        distinct = pa.array(values, pa.float64())
-        taken = (distinct.cast(pa.int64()) if is_whole else distinct).take(self.array.indices)
+        cells, missing = values[self.array.indices.to_numpy()], None
+        if n_known < len(values):
+            cells[missing := np.isnan(cells)] = 0
+        is_whole = not has_points or not (cells % 1).any()
+        taken = pa.array(cells.astype(np.int64) if is_whole else cells, mask=missing)
         column = Column(
             name=self.name, type="number", n_missing=taken.null_count, n_distinct=n_known
         )
         if options.missing is not None:
             column.conventions["missing"] = [""]
         proves = {"decimal": "."} if has_points else {}
-        return Typed(taken, column, self.array if is_padded else None, proves, [])
+        return Typed(taken, column, None, proves, [])
 
     def _as_truths(self, texts: list[str | None], is_forced: bool) -> Typed | None:
         truths = SHORT_TRUTHS if is_forced else TRUTHS
@@ -160,7 +164,7 @@ class _Column:
         missing = {text for text in texts if text and is_missing(text)}
         texts = [None if text in missing else text for text in texts]
         n_known = len(texts) - texts.count(None)
-        if not forced and sum(not mark[0].isalnum() for mark in missing) > max(n_known, 1):
+        if not forced and sum(not mark.strip("*!") for mark in missing) > max(n_known, 1):
             return None  # Such as ratings: `*`, `**`, `***` and `0`.
         kind, parsed = self._read_best(texts, forced, may_be_number)
         if parsed is None:
@@ -220,7 +224,7 @@ class _Column:
         pairs = lookalikes.merged_pairs(texts, values) if is_merging else []
         if pairs and not is_forced:
             reason = f"As numbers, {texts[pairs[0][0]]!r} and {texts[pairs[0][1]]!r} are one value"
-            if any(lookalikes.are_labels(texts, pair, self.counts.tolist()) for pair in pairs[:30]):
+            if any(lookalikes.are_labels(texts, pair) for pair in pairs[:30]):
                 parsed.objection = reason
             elif parsed.values.null_count == texts.count(None):
                 self._warn(
@@ -342,6 +346,11 @@ class _Column:
                 f"{known[0]:g} may be a spreadsheet's count of days. "
                 f"`types={self.name}:datetime` reads it as a date.",
             )
+
+
+def _may_be_versions(lines: str) -> bool:
+    """`1.10`, with no `1.05` or `-1.5` to show that these are amounts."""
+    return bool(re.search(r"\.[1-9]0\n", lines)) and not re.search(r"\.0\d|-", lines)
 
 
 def _has_failed(text: str) -> bool:

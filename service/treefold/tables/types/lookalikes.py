@@ -6,13 +6,15 @@ from decimal import Decimal
 
 from treefold.tables.types.numbers import is_code
 
-_MOST_LABELS = 30
+_NUMBERED = re.compile(
+    r"\d+(?:[.,](?:\d|[1-3]\d))?"
+)  # Amounts would have `.05` or `.50` among them.
 _DECIMAL = re.compile(r"[+-]?\d{1,400}(?:[.,](\d{1,400}))?", re.ASCII)
 _PADDED = re.compile(r"-?\d+[.,]\d*[1-9]0+")
 # A number with a flag, a bound or an unknown unit; or a date in a form that is not read.
 _NUMBER_LIKE = re.compile(
     r"(?:[<>~≈≤≥]=? ?|ca?\. ?)[-+]?\d[\d.,]*|[-+]?\d+[.,]\d[\d.,]* ?[^\d\s.,]{1,12}"
-    r"|[-+]?\d[\d.,]*(?: [^\d\s]{1,12}|[kKM*])"
+    r"|[-+]?\d[\d.,]*(?: [^\d\s]{1,12}|[kKM*])|\d\d?:\d\d(?::\d\d)?[ +-][\w:]{2,6}"
 )
 _DATE_LIKE = re.compile(
     r"(?:[^\W\d]+,? )?(?:\d\d?([/.-])\d\d?\1\d{4}|\d{4}([/.-])\d\d?\2\d\d?|\d\d?/\d\d?/\d\d"
@@ -54,14 +56,12 @@ def merged_pairs(texts: Sequence[str | None], values: Sequence[object]) -> list[
     return pairs
 
 
-def are_labels(texts: Sequence[str | None], pair: tuple[int, int], counts: Sequence[int]) -> bool:
+def are_labels(texts: Sequence[str | None], pair: tuple[int, int]) -> bool:
     """Whether the pair are versions or sections, or have more digits than a float holds."""
     one, other = (Decimal((texts[place] or "").replace(",", ".")) for place in pair)
     if one != other:
         return one == one.to_integral_value()
-    known = list(filter(None, texts))
-    is_numbered = all(re.fullmatch(r"\d+(?:[.,](?:0|[1-9]\d?))?", text) for text in known)
-    return is_numbered and len(known) <= _MOST_LABELS and min(counts[place] for place in pair) > 1
+    return all(map(_NUMBERED.fullmatch, filter(None, texts)))
 
 
 def has_telling_zeros(texts: Sequence[str | None]) -> bool:

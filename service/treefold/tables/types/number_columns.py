@@ -17,7 +17,7 @@ _ISO_DAY = r"^[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?$"
 _PROBED = 200
 _LIST = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*|0")
 _YEAR_SPAN = re.compile(r"\d\d(\d\d)-(\d\d)")
-_MONTH_AND_NUMBER = re.compile(r"[A-Za-z]+-(\d\d)")
+_MONTH_AND_NUMBER = re.compile(r"([A-Za-z]+)-(\d\d)")
 
 
 class TypingHints(NamedTuple):
@@ -172,8 +172,11 @@ def _against_dates(texts: list[str], ordered: list[str], hints: TypingHints) -> 
             f"The orders of day and month are mixed: {examples[True]!r} has the day first and "
             f"{examples[False]!r} the month"
         )
-    ends = {found[1] for found in map(_MONTH_AND_NUMBER.fullmatch, texts) if found}
-    if len(ends) > 6 and max(ends) <= "31" and len(texts) < 3 * len(ends):
+    pairs = [found.groups() for found in map(_MONTH_AND_NUMBER.fullmatch, texts) if found]
+    ends = {int(end) for _, end in pairs}
+    # A series of months has few years and many months in each.
+    is_scattered = len(ends) > 27 or (len(ends) > 2 and len(pairs) < 3 * len(ends))
+    if is_scattered and min(ends) + 12 < max(ends) <= 31 and len(dict(pairs)) > 1:
         return f"In {texts[0]!r} the number may be a day as well as a year"
     return None
 

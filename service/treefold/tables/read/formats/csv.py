@@ -23,6 +23,7 @@ csv.field_size_limit(2**31 - 1)
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _HINT = re.compile(r'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE | re.ASCII)
+_COMMENTS = re.compile(r"(?:# [^\r\n]*[\r\n]+)++(?=.)")
 _QUOTED = '"[^"]*(?:""[^"]*)*"'
 _TAIL_BYTES = 1 << 14
 
@@ -133,6 +134,8 @@ def _first_records(text: Text, reader: ReadContext) -> list[Record]:
 
 
 def _separator(text: Text) -> str:
+    if comments := _COMMENTS.match(text.whole, text.start):
+        text = text._replace(start=comments.end())
     head = Text(text.whole[text.start : text.after(LINES_JUDGED).start], has_quotes=text.has_quotes)
     return find_separator(
         head.whole, lambda mark: (each.cells for each in head._replace(separator=mark).records())

@@ -37,7 +37,11 @@ def find_separator(head: str, split: Callable[[str], Iterable[list[str]]]) -> st
 
     scores = {separator: fitness(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    if best == "," and _is_one_column_of_numbers(rows_by(";")):
+    if (
+        best == ","
+        and "," not in head.lstrip().partition("\n")[0]
+        and _is_one_column_of_numbers(rows_by(";"))
+    ):
         return ";"
     if scores[best][0] > 0.25 or scores[best][1]:
         return best
