@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -40,6 +41,10 @@ def run(data: Path) -> Iterator[Line]:
         }
         for name, seconds in median_seconds(works).items():
             yield Line(name, seconds)
+        numbers = np.random.default_rng(0).normal(size=(30, 20_000)).round(4)
+        content = pd.DataFrame(numbers).add_prefix("gene_").to_csv(index=False).encode()
+        [seconds] = median_seconds({"ours": partial(service.upload, content)}).values()
+        yield Line("Upload 20,000 columns of 30 rows", seconds)
     header_line, body = gzip.decompress((data / _FLIGHTS).read_bytes()).split(b"\n", 1)
     once, tenfold = (_cost(header_line + b"\n" + body * times) for times in (1, 10))
     for what, unit, small, large in zip(

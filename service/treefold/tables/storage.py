@@ -21,6 +21,7 @@ SPELLINGS = "spellings.parquet"
 SKIPPED = "skipped.parquet"
 PROFILE = "profile.json"
 PROFILES = TypeAdapter(list[ColumnProfile])
+_COLUMNS = TypeAdapter(list[Column])
 
 # A page of rows costs one row group.
 _CELLS_PER_GROUP = 1 << 21
@@ -58,7 +59,7 @@ def convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings
         (folder / PROFILE).write_bytes(PROFILES.dump_json(profiles))
     return Converted(
         table.n_rows,
-        [column.model_dump(mode="json") for column in table.columns],
+        _COLUMNS.dump_python(table.columns, mode="json"),
         parsing,
         [warning.model_dump() for warning in warnings],
     )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.tables.read.forms import read
+from tests.tables.read.forms import codes_of, read
 
 # Rows, columns, and the missing cells of the columns that have some.
 EXPECTED = {
@@ -57,3 +57,34 @@ def test_adult_test_is_predicted_but_not_scored(service, data):
     )
     assert scoring.status_code == 422
     assert "'<=50K.'" in scoring.json()["detail"] and "'<=50K'" in scoring.json()["detail"]
+
+
+# Rows, the first letter of each column's type, and the warnings.
+UNTIDY = {
+    "birth_two_digit_year.csv": (12, "dc", []),
+    "clock_times.csv": (24, "nc", []),
+    "colon_for_missing.tsv": (9, "cncn", ["mixed_types"]),
+    "cyrillic_1251.csv": (12, "cnc", ["encoding_guessed"]),
+    "dates_in_both_orders.csv": (12, "cn", ["mixed_types"]),
+    "dot_thousands.tsv": (8, "cnc", ["ambiguous_number"]),
+    "fiscal_year_2010-11.csv": (8, "cn", []),
+    "footnote_without_blank_row.csv": (5, "ccn", ["rows_skipped"]),
+    "formulas_without_saved_results.xlsx": (8, "nntn", ["formulas_not_calculated"]),
+    "libreoffice_sheet.ods": (2, "nc", []),
+    "merged_two_row_header.xlsx": (6, "cnnnnn", ["header_rows"]),
+    "multi_select_codes.csv": (12, "cnn", ["mixed_types"]),
+    "settings_above_table.csv": (6, "cnnn", ["rows_skipped"] * 2),
+    "survey_three_header_rows.csv": (30, "dnnbnb", ["rows_skipped"]),
+    "timestamps_sas_forms_zone.csv": (24, "ddddn", []),
+    "title_and_stacked_header.csv": (8, "ncnnn", ["rows_skipped", "header_rows"]),
+    "utf8_with_one_stray_byte.csv": (13, "cn", ["encoding_guessed"]),
+    "version_labels.csv": (12, "nc", ["mixed_types"]),
+    "zip_times_differ.xlsx": (4, "nn", []),
+}
+
+
+@pytest.mark.parametrize("name", UNTIDY)
+def test_untidy_files(data, name):
+    reading = read((data / "misread" / name).read_bytes())
+    types = "".join(column.type[0] for column in reading.table.columns)
+    assert (reading.table.n_rows, types, codes_of(reading)) == UNTIDY[name]

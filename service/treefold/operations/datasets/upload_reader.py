@@ -1,5 +1,6 @@
 """Read uploads in warm, low-priority child processes, so that no file stalls or kills the API."""
 
+import gc
 import math
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -53,6 +54,7 @@ def _warm_up() -> None:
     from treefold.tables.read.read import read_table
 
     read_table(b"number,word\n1.5,warm\n")
+    gc.freeze()  # A wide table sets off many collections, each of which would walk every module.
 
 
 def _convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings) -> "Converted":

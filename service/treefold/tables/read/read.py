@@ -20,7 +20,7 @@ from treefold.tables.read.formats.excel import read_workbook
 from treefold.tables.read.formats.json import is_json, read_json
 from treefold.tables.read.formats.parquet import read_parquet
 from treefold.tables.table import SKIPPED_BEFORE, Table
-from treefold.tables.types.infer import Typed, type_column
+from treefold.tables.types.infer import Typed, type_column, type_plain_columns
 from treefold.tables.types.number_columns import TypingHints
 from treefold.tables.types.spellings import MISSING_MARKS
 
@@ -157,7 +157,8 @@ def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:
     rules = TypingHints(
         options, cells.place_of, is_continental=cells.parsing.get("separator") == ";"
     )
-    typed = [type_one(place, rules) for place in range(len(cells.names))]
+    plain = type_plain_columns(cells, options)
+    typed = [plain.get(place) or type_one(place, rules) for place in range(len(cells.names))]
     shown = Counter(proof for each in typed for proof in each.proves.items())
     keys = [key for key, _ in shown]
     elsewhere = {key: value for key, value in shown if keys.count(key) == 1}

@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 
 from treefold.errors import InvalidInput, listed
 from treefold.schemas.common import Notice
-from treefold.schemas.datasets import Column, ColumnType
-from treefold.tables.read.cells import Declared, as_text, coded
+from treefold.schemas.datasets import Column, ColumnType, ReadOptions
+from treefold.tables.read.cells import Cells, Declared, as_text, coded
 from treefold.tables.table import as_floats
 from treefold.tables.types import category_columns, lookalikes, number_columns
 from treefold.tables.types.dates import DAY
 from treefold.tables.types.number_columns import Parsed, TypingHints
 from treefold.tables.types.numbers import parse_plain
+from treefold.tables.types.plain_numbers import read_plain
 from treefold.tables.types.spellings import (
     FAILED_RESULTS,
     MISSING_MARKS,
@@ -28,9 +29,6 @@ from treefold.tables.types.spellings import (
 )
 
 _BULK_FROM = 200  # Distinct texts. Below this, Arrow's calls cost more than they save.
-# Numbers as programs write them, which a float holds exactly, and empty cells; one on each line.
-_PLAIN_LINES = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?)?\n)*+")
-_UNLIKE_THOUSANDS = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0\.|[0-9]{4}\.")
 _DIGIT = re.compile(r"\d")
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:[dD]ate|DATE|[dD]atum)|[a-z]Date")
 _SPREADSHEET_DAYS = (20_000, 60_000)  # From 1954 to 2064.
@@ -43,6 +41,30 @@ class Typed(NamedTuple):
     spelling: pa.DictionaryArray | None  # The file's text, where `values` cannot give it back.
     proves: dict[str, Any]
     warnings: list[Notice]
+
+
+def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
+    """By their place. What `type_column` would give for them, at a fraction of its cost."""
+    if options.missing is not None or options.decimal == ",":
+        return {}
+    dictionaries = {
+        place: distinct
+        for place, (name, array) in enumerate(zip(cells.names, cells.arrays, strict=True))
+        if isinstance(array, pa.DictionaryArray)
+        and len(distinct := array.dictionary) <= _BULK_FROM
+        and (options.types or {}).get(name, cells.declared.get(place, "number")) == "number"
+        and not _DATE_NAME.search(name)
+    }
+    typed = {}
+    for place, plain in read_plain(dictionaries).items():
+        name, array = cells.names[place], cells.arrays[place]
+        values = plain.distinct.take(array.indices)
+        column = Column(
+            name=name, type="number", n_missing=values.null_count, n_distinct=plain.n_distinct
+        )
+        proves = {"decimal": "."} if plain.has_points else {}
+        typed[place] = Typed(values, column, array if plain.has_marks else None, proves, [])
+    return typed
 
 
 def type_column(
@@ -100,8 +122,6 @@ class _Column:
                     return in_bulk
                 self.warnings.clear()
         self.spelt: list[str] = distinct.to_pylist()
-        if may_be_number and (plain := self._as_plain()):
-            return plain
         if NO_RESULT in self.spelt:
             self.marks |= {NO_RESULT}
         texts = [None if text in self.marks else text for text in map(trim, self.spelt)]
@@ -120,32 +140,6 @@ class _Column:
             if not self.warnings:
                 self._report_lookalikes(texts)
         return self._as_labels(texts, forced, declared)
-
-    def _as_plain(self) -> Typed | None:
-        """The usual column of numbers, at little cost, since a table may have thousands of them."""
-        options, lines = self.hints.options, "\n".join(self.spelt) + "\n"
-        if options.missing or options.decimal == "," or not _PLAIN_LINES.fullmatch(lines):
-            return None
-        has_points, n_known = "." in lines, len(self.spelt) - ("" in self.spelt)
-        if not n_known or lines.count("\n") > len(self.spelt) or _DATE_NAME.search(self.name):
-            return None
-        if has_points and (not _UNLIKE_THOUSANDS.search(lines) or _may_be_versions(lines)):
-            return None
-        values = np.array([float(text or "nan") for text in self.spelt])
-        if len(set(values.tolist())) < len(values):
-            return None
-        cells, missing = values[self.array.indices.to_numpy()], None
-        if n_known < len(values):
-            cells[missing := np.isnan(cells)] = 0
-        is_whole = not has_points or not (cells % 1).any()
-        taken = pa.array(cells.astype(np.int64) if is_whole else cells, mask=missing)
-        column = Column(
-            name=self.name, type="number", n_missing=taken.null_count, n_distinct=n_known
-        )
-        if options.missing is not None:
-            column.conventions["missing"] = [""]
-        proves = {"decimal": "."} if has_points else {}
-        return Typed(taken, column, None, proves, [])
 
     def _as_truths(self, texts: list[str | None], is_forced: bool) -> Typed | None:
         truths = SHORT_TRUTHS if is_forced else TRUTHS
@@ -346,11 +340,6 @@ class _Column:
                 f"{known[0]:g} may be a spreadsheet's count of days. "
                 f"`types={self.name}:datetime` reads it as a date.",
             )
-
-
-def _may_be_versions(lines: str) -> bool:
-    """`1.10`, with no `1.05` or `-1.5` to show that these are amounts."""
-    return bool(re.search(r"\.[1-9]0\n", lines)) and not re.search(r"\.0\d|-", lines)
 
 
 def _has_failed(text: str) -> bool:

@@ -83,7 +83,7 @@ def read_delimited(whole: str, reader: ReadContext) -> Cells:
     text = text.after(max(options.skip_rows or 0, bool(hint)))
     text = text._replace(separator=options.separator or (hint[1] if hint else _separator(text)))
     records = _first_records(text, reader)
-    body = Body([list(map(trim, record.cells)) for record in records])
+    body = Body([_trimmed(record.cells) for record in records])
     heading = find_heading(body, reader)
     top = records[heading.top]
     if any("\n" in cell or "\r" in cell for cell in top.cells):
@@ -116,6 +116,11 @@ def read_delimited(whole: str, reader: ReadContext) -> Cells:
     return cells
 
 
+def _trimmed(cells: list[str]) -> list[str]:
+    joined = "".join(cells)
+    return cells if joined.isprintable() and " " not in joined else list(map(trim, cells))
+
+
 def _first_records(text: Text, reader: ReadContext) -> list[Record]:
     """Of a run of blank records that are alike, the first stands for all."""
     records: list[Record] = []
@@ -136,7 +141,10 @@ def _first_records(text: Text, reader: ReadContext) -> list[Record]:
 def _separator(text: Text) -> str:
     if comments := _COMMENTS.match(text.whole, text.start):
         text = text._replace(start=comments.end())
-    head = Text(text.whole[text.start : text.after(LINES_JUDGED).start], has_quotes=text.has_quotes)
+    # A few long lines show as much as many short ones.
+    n_lines = 10 if text.after(10).start - text.start > 100_000 else LINES_JUDGED
+    end = text.after(n_lines).start
+    head = Text(text.whole[text.start : end], has_quotes=text.has_quotes)
     return find_separator(
         head.whole, lambda mark: (each.cells for each in head._replace(separator=mark).records())
     )
