@@ -176,7 +176,7 @@ def _against_dates(texts: list[str], ordered: list[str], hints: TypingHints) -> 
     ends = {int(end) for _, end in pairs}
     # A series of months has few years and many months in each.
     is_scattered = len(ends) > 27 or (len(ends) > 2 and len(pairs) < 3 * len(ends))
-    if is_scattered and min(ends) + 12 < max(ends) <= 31 and len(dict(pairs)) > 1:
+    if is_scattered and min(ends) + 12 < max(ends) <= 31 and len({month for month, _ in pairs}) > 1:
         return f"In {texts[0]!r} the number may be a day as well as a year"
     return None
 
