@@ -41,6 +41,10 @@ def test_it_finishes_its_job_and_opens_whole(released):
     assert models["items"].pop(0)["name"] == "late"
     models["total"] -= 1
     assert kept_part(answers, then["answers"]) == then["answers"]
+    for listed in models["items"]:
+        model = service.get(f"/v1/models/{listed['id']}")
+        assert listed["holdout_score"] == (model["result"]["holdout"] or {}).get(listed["scoring"])
+        assert listed["job_kind"] == service.get(f"/v1/jobs/{model['job_id']}")["kind"]
     assert service.http.get("/v1/models", headers=bearer("wrong")).status_code == 401
 
 

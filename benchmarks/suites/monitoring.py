@@ -15,8 +15,7 @@ from benchmarks.tables import CASES
 from tests.support.service import Service, open_context
 from treefold.store.monitoring_rows import HourlyCountsRow
 
-# Longer than the time between two writes, so that a round pays for its own.
-N_ROWS, ROUNDS, SECONDS = 1000, 7, 3
+N_ROWS, ROUNDS = 1000, 9
 
 
 def run(data: Path) -> Iterator[Line]:
@@ -25,22 +24,28 @@ def run(data: Path) -> Iterator[Line]:
     bodies = [{"rows": [row]} for row in json.loads(sample.to_json(orient="records"))]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
+        with Service(folder, log_level="warning", workers=1) as trainer:
+            request = {"params": {"n_estimators": 100}, "model_name": "adult"}
+            trainer.train(trainer.upload(case.frame), target=case.target, **request)
         on, off = (
-            stack.enter_context(Service(folder, log_level="warning", **settings))
-            for settings in ({"workers": 1}, {"workers": 0, "monitoring": False})
+            stack.enter_context(Service(folder, log_level="warning", workers=0, monitoring=each))
+            for each in (True, False)
         )
-        request = {"target": case.target, "params": {"n_estimators": 100}, "model_name": "adult"}
-        on.train(on.upload(case.frame), **request)
-        targets = [Target(f"{each.url}/v1/models/adult/predict", bodies) for each in (on, off)]
-        for each in targets:
-            load(each, folder, 1)
+
+        def rate(service: Service) -> float:
+            return load(Target(f"{service.url}/v1/models/adult/predict", bodies), folder, 1)
+
+        rate(on), rate(off)
         early = _stored(on)
-        rounds = [[load(each, folder, SECONDS) for each in targets] for _ in range(ROUNDS)]
+        # A machine's speed wanders, so the turns are short, and each comes first as often as last.
+        rounds = [[rate(each) for each in (on, off, off, on)] for _ in range(ROUNDS)]
         late = _stored(on)
-    ours, theirs = (statistics.median(rates) for rates in zip(*rounds, strict=True))
-    ratios = sorted(with_it / without for with_it, without in rounds)
-    notes = f"Ratios of the {ROUNDS} rounds: {', '.join(f'{each:.2f}' for each in ratios)}"
-    yield Line("Single-row HTTP", ours, "Monitoring off", theirs, "requests/s", True, notes)
+    ours, theirs = [(a + d) / 2 for a, _, _, d in rounds], [(b + c) / 2 for _, b, c, _ in rounds]
+    error = statistics.stdev(a / b for a, b in zip(ours, theirs, strict=True)) / ROUNDS**0.5
+    rates, notes = map(statistics.mean, (ours, theirs)), f"Standard error of the ratio: {error:.3f}"
+    yield Line(
+        "Single-row HTTP", next(rates), "Monitoring off", next(rates), "requests/s", True, notes
+    )
     for n_rows, n_bytes in (early, late):
         yield Line(f"Stored after {n_rows:,} requests", n_bytes, unit="bytes")
 

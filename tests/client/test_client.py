@@ -176,12 +176,21 @@ def test_every_route_has_a_method(service, searched, tmp_path):
             second.model_id
         ]
         client.delete_alias("client-customers", "next")
+        assert client.rollback("client-customers", "next").version == 2
+        client.delete_alias("client-customers", "next")
+        assert len(client.history("client-customers", "next")) == 4
+        assert client.describe(second, "Newer", tags={"by": "me"}).tags == {"by": "me"}
+        assert client.prune_models("client-customers", dry_run=True).deleted == []
+        assert client.prune_jobs(dry_run=True).deleted == []
         client.delete_model(second)
+        client.delete_job(second)
         assert client.wait(client.evaluate(searched, fresh)).result["n_rows"] > 300
         assert client.report(searched).n_rows == 80
         assert client.splits(searched).splits[0].feature in client.draw(searched, max_depth=1)
         assert client.tree(searched).n_nodes == searched.result["size"]["n_nodes"]
         client.download_model(searched, tmp_path / "model.joblib")
+        client.download_model(searched, tmp_path / "model.portable", format="portable")
+        assert client.import_model(tmp_path / "model.portable", "client-copy").version == 1
         row = customers()[:1]
         [offline] = treefold.load_model(tmp_path / "model.joblib").predict(row)
         assert client.predict(searched, row)["prediction"][0] == offline

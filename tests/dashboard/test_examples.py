@@ -13,6 +13,8 @@ from treefold.schemas.keys import KeyRequest
 # These undo what the others need, and the last ends open access.
 LAST = [
     ("delete", "/v1/models/{name}/aliases/{alias}"),
+    ("post", "/v1/models/{name}/aliases/{alias}/rollback"),
+    ("delete", "/v1/jobs/{job_id}"),
     ("delete", "/v1/models/{ref}"),
     ("delete", "/v1/datasets/{dataset_id}"),
     ("post", "/v1/keys"),
@@ -53,7 +55,9 @@ def send(service, method, path, operation, ids):
         if parameter.get("required"):
             given[parameter["in"]][parameter["name"]] = parameter["example"]
     body = {}
-    if content := operation.get("requestBody", {}).get("content"):
+    if (method, path) == ("post", "/v1/models"):  # No example could hold such a file.
+        body = {"content": service.http.get("/v1/models/iris/download?format=portable").content}
+    elif content := operation.get("requestBody", {}).get("content"):
         kind, media = next(iter(content.items()))
         written = json.dumps(media["example"]) if "json" in kind else media["example"]
         body = {"content": written, "headers": {"Content-Type": kind}}

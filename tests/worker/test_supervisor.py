@@ -48,6 +48,16 @@ def has_checkpoint(context, job_id):
     )
 
 
+@pytest.mark.slow
+def test_a_short_job_passes_two_long_ones_and_a_third_waits(context, dataset_id, worker_with):
+    long = [add_search(context, dataset_id, **ENDLESS) for _ in range(3)]
+    with worker_with():
+        eventually(lambda: job_of(context, long[1]).state == "running")
+        for _ in range(2):
+            assert ended(context, add_search(context, dataset_id, **SHORT)).state == "succeeded"
+        assert [job_of(context, each).state for each in long] == ["running", "running", "queued"]
+
+
 def test_a_short_job_passes_a_long_one_and_cancelling_ends_the_process(
     context, dataset_id, worker_with
 ):

@@ -36,8 +36,14 @@ async def _once(request: Request) -> IdempotencyKey | None:
     return state_of(request.scope).get("once")
 
 
+async def _key_name(request: Request) -> str | None:
+    caller = state_of(request.scope)["caller"]
+    return caller.name if caller else None
+
+
 AppServices = Annotated[Services, Depends(_services)]
 AppContext = Annotated[Context, Depends(_context)]
 # Every route that creates something passes this on.
 Once = Annotated[IdempotencyKey | None, Depends(_once)]
+KeyName = Annotated[str | None, Depends(_key_name)]
 PagingQuery = Annotated[Paging, Query()]

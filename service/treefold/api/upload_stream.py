@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -35,20 +37,11 @@ async def upload_dataset(
     kind, parameters = parse_options_header(headers.get("content-type"))
     is_form = kind.lower() == b"multipart/form-data"
     most = limit + is_form * _FORM_BYTES
-    _check_size(int(headers.get("content-length", 0)), most, limit)
     with disk_outages(), TemporaryDirectory(dir=context.scratch_dir) as folder:
         path = Path(folder, "upload")
         with path.open("wb") as file:
             form = _Form(parameters.get(b"boundary"), file, limit) if is_form else None
-            write, size, held = form.write if form else file.write, 0, bytearray()
-            async for chunk in request.stream():
-                size += len(chunk)
-                _check_size(size, most, limit)
-                held += chunk
-                if len(held) >= _BYTES_PER_WRITE:
-                    await asyncio.to_thread(write, bytes(held))
-                    held.clear()
-            write(bytes(held))
+            await _stream(request, form.write if form else file.write, most, limit)
         if kind.lower() == b"application/x-www-form-urlencoded":
             await asyncio.to_thread(_refuse_joined_lines, path)
         file_name = None
@@ -59,12 +52,37 @@ async def upload_dataset(
         )
 
 
+@asynccontextmanager
+async def received_file(context: Context, request: Request) -> AsyncIterator[Path]:
+    """The whole body, for as long as the block lasts."""
+    limit = context.settings.max_upload_bytes
+    with disk_outages(), TemporaryDirectory(dir=context.scratch_dir) as folder:
+        with (path := Path(folder, "upload")).open("wb") as file:
+            await _stream(request, file.write, limit, limit)
+        yield path
+
+
+async def _stream(
+    request: Request, write: Callable[[bytes], object], most: int, limit: int
+) -> None:
+    _check_size(int(request.headers.get("content-length", 0)), most, limit)
+    size, held = 0, bytearray()
+    async for chunk in request.stream():
+        size += len(chunk)
+        _check_size(size, most, limit)
+        held += chunk
+        if len(held) >= _BYTES_PER_WRITE:
+            await asyncio.to_thread(write, bytes(held))
+            held.clear()
+    write(bytes(held))
+
+
 def _check_size(size: int, most: int, limit: int) -> None:
     if size > most:
         raise TooLarge(
             "upload_too_large",
             f"The file is larger than the {limit:,} bytes that TREEFOLD_MAX_UPLOAD_BYTES allows. "
-            "It may be sent gzipped.",
+            "A table may be sent gzipped.",
         )
 
 

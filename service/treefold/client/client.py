@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote
 
@@ -22,6 +23,7 @@ from treefold.schemas.keys import ApiKey, KeyScope, NewApiKey
 from treefold.schemas.models import ExportFormat, ModelDetails, ModelSummary, Predictions
 from treefold.schemas.monitoring import Monitoring, RecordedOutcomes
 from treefold.schemas.profiles import Histograms, Profile
+from treefold.schemas.registry import AliasMove, PromotedModel, Pruned
 from treefold.schemas.reports import Report
 from treefold.schemas.training import Candidate
 from treefold.schemas.webhooks import Delivery, NewWebhook, Webhook
@@ -117,9 +119,9 @@ class Client:
         """Start fitting one model."""
         return self._submit("/v1/trainings", dataset, target=target, **fields)
 
-    def retrain(self, model: ModelRef, dataset: DatasetRef) -> Job:
+    def retrain(self, model: ModelRef, dataset: DatasetRef, **fields: Any) -> Job:
         """Start the model's request again on other rows, as its next version."""
-        return self._submit(f"{_model(model)}/retrain", dataset)
+        return self._submit(f"{_model(model)}/retrain", dataset, **fields)
 
     def evaluate(self, model: ModelRef, dataset: DatasetRef, **fields: Any) -> Job:
         """Start scoring the model on labelled rows."""
@@ -153,6 +155,13 @@ class Client:
     def cancel(self, job: JobRef) -> Job:
         return self._ask(Job, "POST", f"{_job(job)}/cancel")
 
+    def delete_job(self, job: JobRef) -> None:
+        self.request("DELETE", _job(job))
+
+    def prune_jobs(self, **fields: Any) -> Pruned:
+        """Delete the jobs that ended over `older_than_days` ago."""
+        return self._ask(Pruned, "POST", "/v1/jobs/prune", body=fields)
+
     def leaderboard(self, job: JobRef, *, limit: int | None = None) -> list[Candidate]:
         """A search's candidates, best first."""
         return self._collect(Candidate, f"{_job(job)}/candidates", limit)
@@ -175,14 +184,41 @@ class Client:
     def report(self, model: ModelRef) -> Report:
         return self._ask(Report, "GET", f"{_model(model)}/report")
 
-    def promote(self, model: ModelRef, alias: str = "current") -> ModelSummary:
-        """Point an alias of the model's name at this version."""
+    def describe(
+        self,
+        model: ModelRef,
+        description: str | None = None,
+        *,
+        tags: Mapping[str, str | None] = {},
+    ) -> ModelSummary:
+        """Set the version's description, and add to its tags. A tag of None is removed."""
+        body = {"description": description, "tags": tags}
+        return self._ask(ModelSummary, "PATCH", _model(model), body=body)
+
+    def promote(
+        self, model: ModelRef, alias: str = "current", *, force: bool = False
+    ) -> PromotedModel:
+        """Point an alias of the model's name at this version. See the answer's `warnings`."""
         found = model if isinstance(model, ModelSummary) else self.model(model)
-        path = f"{_model(found.name)}/aliases/{_step(alias)}"
-        return self._ask(ModelSummary, "PUT", path, body={"version": found.version})
+        body = {"version": found.version, "force": force}
+        return self._ask(PromotedModel, "PUT", _alias(found.name, alias), body=body)
+
+    def rollback(self, name: str, alias: str = "current", *, force: bool = False) -> PromotedModel:
+        """Undo the alias's last move."""
+        path = f"{_alias(name, alias)}/rollback"
+        return self._ask(PromotedModel, "POST", path, body={"force": force})
+
+    def history(
+        self, name: str, alias: str = "current", *, limit: int | None = None
+    ) -> list[AliasMove]:
+        return self._collect(AliasMove, f"{_alias(name, alias)}/history", limit)
 
     def delete_alias(self, name: str, alias: str) -> None:
-        self.request("DELETE", f"{_model(name)}/aliases/{_step(alias)}")
+        self.request("DELETE", _alias(name, alias))
+
+    def prune_models(self, name: str | None = None, **fields: Any) -> Pruned:
+        """Delete old versions that have no alias, of one name or of all."""
+        return self._ask(Pruned, "POST", "/v1/models/prune", body={"name": name, **fields})
 
     def delete_model(self, model: ModelRef) -> None:
         self.request("DELETE", _model(model))
@@ -191,6 +227,13 @@ class Client:
         self, model: ModelRef, to: Destination, *, format: ExportFormat = "joblib"
     ) -> None:
         self._connection.download(f"{_model(model)}/download", to, format=format)
+
+    def import_model(
+        self, source: str | os.PathLike[str] | bytes, name: str | None = None
+    ) -> ModelDetails:
+        """Add a file that was downloaded as `portable`, as the next version of its name or of `name`."""
+        content = source if isinstance(source, bytes) else Path(source).read_bytes()
+        return self._ask(ModelDetails, "POST", "/v1/models", content=content, query={"name": name})
 
     def predict(
         self, model: ModelRef, frame: "pd.DataFrame", *, probabilities: bool = True
@@ -320,3 +363,7 @@ def _job(job: JobRef) -> str:
 
 def _model(model: ModelRef) -> str:
     return f"/v1/models/{_step(_ref_of(model))}"
+
+
+def _alias(name: str, alias: str) -> str:
+    return f"{_model(name)}/aliases/{_step(alias)}"

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 from treefold.schemas.common import (
     AlgorithmName,
     Label,
+    Name,
     Notice,
     Paging,
     Request,
@@ -16,7 +17,7 @@ from treefold.schemas.common import (
     TaskType,
 )
 from treefold.schemas.monitoring import RowId
-from treefold.schemas.training import Plan, TrainingResult
+from treefold.schemas.training import Metric, Plan, TrainingResult
 
 
 class ModelSummary(Response):
@@ -24,9 +25,16 @@ class ModelSummary(Response):
     name: str
     version: int
     aliases: list[str]
+    description: str
+    tags: dict[str, str]
     algorithm: AlgorithmName
     task: TaskType
-    job_id: str
+    target_names: list[str]
+    scoring: Metric
+    holdout_score: float | None = Field(description="By `scoring`. Null if no row was held out.")
+    warning_codes: list[str] = Field(description="Of its training's warnings.")
+    job_id: str | None = Field(description="Null for a model that was imported.")
+    job_kind: Literal["search", "training"]
     dataset_id: str
     n_bytes: int
     created_at: datetime
@@ -54,16 +62,13 @@ class ModelDetails(ModelSummary):
 class ModelFilter(Paging):
     name: str | None = None
     alias: str | None = Field(None, description="Only models that this alias points to.")
+    tag: str | None = Field(
+        None, pattern=r"^[A-Za-z0-9._-]+(=|$)", description="`team` for any value, or `team=web`."
+    )
     dataset_id: str | None = None
     job_id: str | None = None
     algorithm: AlgorithmName | None = None
     task: TaskType | None = None
-
-
-class Promotion(Request):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 1}]})
-
-    version: int = Field(ge=1, lt=10**9, strict=True)
 
 
 class RetrainRequest(Request):
@@ -72,6 +77,11 @@ class RetrainRequest(Request):
     )
 
     dataset_id: str
+    compare: bool = Field(False, description="Score it against the version that `alias` points to.")
+    promote: bool = Field(
+        False, description="Compare, and move `alias` if the new one is no worse."
+    )
+    alias: Name = "current"
 
 
 class PredictionOptions(Request):
@@ -105,8 +115,12 @@ class Predictions(Response):
     warnings: list[Notice]
 
 
-ExportFormat = Literal["joblib", "onnx"]
+ExportFormat = Literal["joblib", "onnx", "portable"]
 
 
 class ModelDownloadOptions(Request):
     format: ExportFormat = "joblib"
+
+
+class ImportOptions(Request):
+    name: Name | None = Field(None, description="Default: the name that the model had.")

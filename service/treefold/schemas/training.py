@@ -195,6 +195,10 @@ class Plan(Response):
     tune_threshold: ThresholdMetric | None = None
     seed: int
     model_name: str
+    compare_to: str | None = Field(None, description="In a retraining, the current model's id.")
+    promote: str | None = Field(
+        None, description="The alias that moves if the new one is no worse."
+    )
 
     @property
     def ranking_metric(self) -> Metric:
@@ -280,6 +284,22 @@ class OtherScore(Response):
         return "On a random split" if self.condition == "random_split" else "On the last rows"
 
 
+class Challenge(Response):
+    """A retrained model against the current one, by `scoring`."""
+
+    model_id: str = Field(description="Of the current one.")
+    n_rows: int = Field(0, description="Held-out rows that neither has trained on.")
+    score: float | None = None
+    current_score: float | None = None
+    difference_low: float | None = Field(
+        None, description="Of the 95% interval of new less current."
+    )
+    difference_high: float | None = None
+    is_no_worse: bool | None = Field(None, description="Null where they cannot be compared.")
+    promoted: bool = False
+    reason: str
+
+
 class TrainingResult(Response):
     task: TaskType
     algorithm: AlgorithmName
@@ -295,6 +315,7 @@ class TrainingResult(Response):
     train: Scores
     validation: Scores | None = None
     holdout: Scores | None = None
+    comparison: Challenge | None = Field(None, description="Where a retraining asked for one.")
     baseline: Scores = Field(description="Of always answering with the training rows' average.")
     other_scores: list[OtherScore] = []
     out_of_bag: Scores | None = None

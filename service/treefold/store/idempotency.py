@@ -12,8 +12,11 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from treefold.store.access_rows import ApiKeyRow, IdempotencyRow
-from treefold.store.rows import DatasetRow, JobRow, now
+from treefold.store.alias_rows import AliasMoveRow
+from treefold.store.rows import DatasetRow, JobRow, ModelRow, now
 from treefold.store.webhook_rows import WebhookRow
+
+Created = DatasetRow | JobRow | ModelRow | AliasMoveRow | ApiKeyRow | WebhookRow
 
 LIFETIME = timedelta(hours=24)
 
@@ -28,9 +31,7 @@ class AlreadyCreated(Exception):
     """Another try has committed first. This one's transaction is rolled back."""
 
 
-def add_once(
-    db: Session, row: DatasetRow | JobRow | ApiKeyRow | WebhookRow, once: IdempotencyKey | None
-) -> None:
+def add_once(db: Session, row: Created, once: IdempotencyKey | None) -> None:
     db.add(row)
     if once is None:
         return

@@ -28,8 +28,10 @@ _JULIAN_DAY_OF_EPOCH = 2440587.5
 # Building a statement takes longer than running it, so those that every job needs are built once.
 _QUEUED = select(JobRow.id).where(JobRow.state == "queued")
 _OLDEST = _QUEUED.order_by(JobRow.created_at).limit(1)
+_OLDEST_SHORT = _OLDEST.where(JobRow.is_short)
 _CLAIMABLE = _QUEUED.add_columns(JobRow.attempt, JobRow.warnings).with_for_update(skip_locked=True)
 _NEXT = _CLAIMABLE.order_by(JobRow.created_at).limit(1)
+_NEXT_SHORT = _NEXT.where(JobRow.is_short)
 _NAMED = _CLAIMABLE.where(JobRow.id == bindparam("job"))
 _COUNT_QUEUED = _QUEUED.with_only_columns(func.count(), maintain_column_froms=True)
 _OWNED = and_(
@@ -60,8 +62,8 @@ def _dialect(db: Session) -> str:
     return db.get_bind().dialect.name
 
 
-def has_work(db: Session) -> bool:
-    return db.connection().scalar(_OLDEST) is not None
+def has_work(db: Session, only_short: bool = False) -> bool:
+    return db.connection().scalar(_OLDEST_SHORT if only_short else _OLDEST) is not None
 
 
 def count_queued(db: Session) -> int:
@@ -82,14 +84,17 @@ def _claiming(dialect: str) -> Executable:
     )
 
 
-def claim(db: Session, lease_seconds: float, job_id: str | None = None) -> Claim | None:
+def claim(
+    db: Session, lease_seconds: float, job_id: str | None = None, only_short: bool = False
+) -> Claim | None:
     """Take the oldest queued job, or the given one if it is queued.
 
     In two statements, since SQLite before 3.35 has no RETURNING. The first locks the row on
     Postgres, and on SQLite the transaction already has the whole database.
     """
     connection = db.connection()
-    job = connection.execute(_NEXT if job_id is None else _NAMED, {"job": job_id}).first()
+    oldest = _NEXT_SHORT if only_short else _NEXT
+    job = connection.execute(oldest if job_id is None else _NAMED, {"job": job_id}).first()
     if job is None:
         return None
     given = {"seconds": lease_seconds, "now": now(), "job": job.id}

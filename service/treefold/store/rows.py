@@ -17,6 +17,7 @@ from sqlalchemy import (
     String,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
@@ -110,6 +111,7 @@ class JobRow(Row):
     kind: Mapped[str]
     state: Mapped[str] = mapped_column(default="queued")
     dataset_id: Mapped[str] = mapped_column(index=True)
+    is_short: Mapped[bool] = mapped_column(default=False, server_default=false())
     request: Mapped[dict[str, Any]]
     plan: Mapped[dict[str, Any]]
     attempt: Mapped[int] = mapped_column(default=0)
@@ -156,8 +158,17 @@ class ModelRow(Row):
     version: Mapped[int]
     algorithm: Mapped[str]
     task: Mapped[str]
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), unique=True)
+    # A model outlives its job, so this is no foreign key. An imported one has none.
+    job_id: Mapped[str | None] = mapped_column(unique=True)
+    job_kind: Mapped[str] = mapped_column(server_default="training")
     dataset_id: Mapped[str]
+    description: Mapped[str] = mapped_column(default="", server_default="")
+    tags: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    # The next four are copied from `details`, which is too large to read for a list.
+    target_names: Mapped[list[Any]] = mapped_column(server_default="[]")
+    scoring: Mapped[str] = mapped_column(server_default="")
+    holdout_score: Mapped[float | None]
+    warning_codes: Mapped[list[Any]] = mapped_column(server_default="[]")
     n_bytes: Mapped[int] = mapped_column(BigInteger)
     details: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)

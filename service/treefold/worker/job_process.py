@@ -20,6 +20,7 @@ class JobProcess(Child):
         super().__init__("job", work, settings)
         self.is_warm = False
         self.claim: Claim | None = None
+        self.is_extra = False  # Whether its job is a short one, taken beyond TREEFOLD_WORKERS.
         self.lost_lease_at: float | None = None
         self.crash: str | None = None
         self._started_at = 0.0
@@ -32,8 +33,8 @@ class JobProcess(Child):
     def seconds_busy(self) -> float:
         return time.monotonic() - self._started_at if self.claim else 0
 
-    def start(self, claim: "Claim") -> None:
-        self.claim, self._started_at = claim, time.monotonic()
+    def start(self, claim: "Claim", is_extra: bool = False) -> None:
+        self.claim, self.is_extra, self._started_at = claim, is_extra, time.monotonic()
         with suppress(OSError):  # A dead child shows at the next look at its pipe.
             self.pipe.send(claim)
 

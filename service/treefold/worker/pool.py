@@ -12,12 +12,14 @@ logger = logging.getLogger(__name__)
 # The first process has the machine to itself while it starts, and for a first short job.
 _HEAD_START_SECONDS = 2.0
 _SHORT_JOB_SECONDS = 0.5
+# Once every worker has been busy for this long, a process is warmed up for short jobs.
+_ALL_BUSY_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 30.0
 
 
 class JobPool:
-    def __init__(self, settings: Settings, first: JobProcess | None) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, first: JobProcess | None, may_add_one: bool) -> None:
+        self._settings, self._may_add_one = settings, may_add_one
         self.processes = [first] if first else []
         self._all_from = math.inf
         self._paused_until = self._pause = 0.0
@@ -30,11 +32,19 @@ class JobPool:
             is_held_up = any(each.seconds_busy > _SHORT_JOB_SECONDS for each in self.processes)
             self._all_from = min(self._all_from, now if is_held_up else now + _HEAD_START_SECONDS)
         wanted = self._settings.workers if now >= self._all_from else min(1, self._settings.workers)
+        n_held_up = sum(each.seconds_busy > _ALL_BUSY_SECONDS for each in self.processes)
+        wanted += self._may_add_one and n_held_up >= self._settings.workers > 0
         while len(self.processes) < wanted and now >= self._paused_until:
             try:
                 self.processes.append(JobProcess(self._settings))
             except OSError as error:
                 self._back_off(f"could not be made ({error.strerror})")
+
+    @property
+    def is_full(self) -> bool:
+        """Whether only a short job may start."""
+        n_running = sum(bool(each.claim) and not each.is_extra for each in self.processes)
+        return n_running >= self._settings.workers
 
     def remove(self, process: JobProcess) -> str:
         """Say how its process ended."""

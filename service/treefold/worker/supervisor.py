@@ -40,7 +40,7 @@ class Supervisor:
         self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         self._context, self._settings = context, context.settings
         self._only = only
-        self._pool = JobPool(context.settings, first)
+        self._pool = JobPool(context.settings, first, may_add_one=only is None)
         self._pool.fill()
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
@@ -166,18 +166,22 @@ class Supervisor:
     def _hand_out_jobs(self, expects_work: bool) -> None:
         database = self._context.database
         for process in [each for each in self._pool.processes if each.is_free]:
+            only_short = self._pool.is_full
             if not expects_work:  # Looking takes no lock, unlike claiming.
                 with database.read() as db:
-                    if not queue.has_work(db):
+                    if not queue.has_work(db, only_short):
                         return
             # If a power cut undoes a claim, the job is still queued, and can publish only once.
             with database.begin(durable=False) as db:
                 job_ids: list[str | None] = [None] if self._only is None else list(self._only)
-                claims = (queue.claim(db, self._settings.lease_seconds, each) for each in job_ids)
+                claims = (
+                    queue.claim(db, self._settings.lease_seconds, each, only_short)
+                    for each in job_ids
+                )
                 claim = next(filter(None, claims), None)
             if claim is None:
                 return
-            process.start(claim)
+            process.start(claim, is_extra=only_short)
             expects_work = False
 
     def _renew_leases(self) -> None:

@@ -11,7 +11,8 @@ from tests.support.orders import records
 from tests.support.receiver import Receiver
 from tests.support.samples import customers
 from treefold.errors import Unavailable
-from treefold.operations.models.registry import delete_alias, delete_model, open_model
+from treefold.operations.models.aliases import delete_alias
+from treefold.operations.models.registry import delete_model, open_model
 from treefold.operations.monitoring import recorder as recording
 from treefold.operations.monitoring.outcomes import record_outcomes
 from treefold.operations.monitoring.recorder import Recorder

@@ -8,7 +8,7 @@ from treefold.api.middleware.request_state import state_of
 from treefold.api.middleware.scopes import SAFE_METHODS
 from treefold.errors import TooLarge
 
-UPLOAD_PATH = "/v1/datasets"
+UPLOAD_PATHS = ("/v1/datasets", "/v1/models")
 
 _SIGN_IN_BYTES = 16_384  # Anyone may send this form.
 
@@ -23,7 +23,7 @@ class BodyLimits:
         self._app, self._max_bytes = app, max_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] == UPLOAD_PATH:
+        if scope["type"] == "lifespan" or scope["path"] in UPLOAD_PATHS:
             return await self._app(scope, receive, send)
         state = state_of(scope)
         headers = state["headers"]

@@ -10,17 +10,25 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from treefold.api.middleware.body_limits import UPLOAD_PATH, limit_body, replaying
+from treefold.api.middleware.body_limits import UPLOAD_PATHS, limit_body, replaying
 from treefold.api.middleware.request_state import state_of
 from treefold.errors import InvalidInput
 from treefold.operations.access import idempotency
 from treefold.operations.context import Context
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job
+from treefold.schemas.models import ModelDetails
+from treefold.schemas.registry import PromotedModel
 from treefold.store.idempotency import AlreadyCreated, IdempotencyKey
 
 _USABLE_KEY = re.compile(rb"[ -~]{1,255}")
 _FORM_OVERHEAD_BYTES = 1 << 20
+_ANSWERS = {
+    Dataset: (201, "/v1/datasets"),
+    Job: (202, "/v1/jobs"),
+    ModelDetails: (201, "/v1/models"),
+    PromotedModel: (200, "/v1/models"),
+}
 
 
 class Idempotency:
@@ -40,7 +48,7 @@ class Idempotency:
         record = await run_in_threadpool(idempotency.find_record, self._context, once)
         if record is None:
             # A route that takes no body never reads one. Uploads are too large to read ahead.
-            is_upload = scope["path"] == UPLOAD_PATH
+            is_upload = scope["path"] in UPLOAD_PATHS
             body = (
                 fingerprint.receive if is_upload else await _read_ahead(scope, fingerprint.receive)
             )
@@ -58,7 +66,7 @@ class Idempotency:
         await _replay(created)(scope, receive, send)
 
     async def _read_to_end(self, scope: Scope, receive: Receive) -> None:
-        if scope["path"] == UPLOAD_PATH:  # The route, which enforces the limit, is skipped.
+        if scope["path"] in UPLOAD_PATHS:  # The route, which enforces the limit, is skipped.
             limit = self._context.settings.max_upload_bytes + _FORM_OVERHEAD_BYTES
             receive = limit_body(receive, limit, "TREEFOLD_MAX_UPLOAD_BYTES")
         async for _ in Request(scope, receive).stream():
@@ -69,8 +77,8 @@ async def _read_ahead(scope: Scope, receive: Receive) -> Receive:
     return replaying(await Request(scope, receive).body(), receive)
 
 
-def _replay(created: Dataset | Job) -> Response:
-    status, home = (202, "/v1/jobs") if isinstance(created, Job) else (201, UPLOAD_PATH)
+def _replay(created: idempotency.Replayed) -> Response:
+    status, home = _ANSWERS[type(created)]
     headers = {"Location": f"{home}/{created.id}", "Idempotent-Replayed": "true"}
     return Response(created.model_dump_json(), status, headers, "application/json")
 

@@ -6,11 +6,13 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from treefold.api.dependencies import AppContext, AppServices, PagingQuery, Services
 from treefold.api.middleware.auth import is_still_admitted
-from treefold.errors import Unauthorized, Unavailable
+from treefold.errors import NotFound, Unauthorized, Unavailable
 from treefold.operations.jobs import jobs
 from treefold.operations.jobs.jobs import JobView
+from treefold.operations.upkeep import tidying
 from treefold.schemas.common import Page
 from treefold.schemas.jobs import Job, JobFilters, Waiting
+from treefold.schemas.registry import JobPruning, Pruned
 from treefold.schemas.training import Candidate
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -76,7 +78,7 @@ async def follow_job(
             return
         try:
             view = await waiter.view(job_id, is_news, _STREAM_CHECK_SECONDS)
-        except Unavailable:
+        except (Unavailable, NotFound):
             return  # The client connects again, and is then told why.
 
 
@@ -90,3 +92,15 @@ def list_candidates(job_id: str, paging: PagingQuery, context: AppContext) -> Pa
 def cancel_job(job_id: str, context: AppContext) -> Job:
     """Stop a job that is queued or running. One that has succeeded or failed gives 409."""
     return jobs.cancel_job(context, job_id)
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, context: AppContext) -> None:
+    """Remove an ended job, with its candidates and its batch's predictions. Its model stays."""
+    tidying.delete_job(context, job_id)
+
+
+@router.post("/prune")
+def prune_jobs(body: JobPruning, context: AppContext) -> Pruned:
+    """Remove the jobs that ended long enough ago."""
+    return tidying.prune_jobs(context, body)

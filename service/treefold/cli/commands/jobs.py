@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from treefold.cli.commands.registry import DryRun
 from treefold.cli.connection import connect
 from treefold.cli.options import AsJson, Limit, ListsByDefault, Place, grouped, names_in, option
 from treefold.cli.output.reports import CANDIDATES_SHOWN, print_leaderboard
@@ -13,6 +14,7 @@ from treefold.cli.output.terminal import (
     print_facts,
     print_json,
     print_list,
+    print_pruned,
     say,
     warn,
 )
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from treefold.client import Client
     from treefold.schemas.jobs import Job
 
-commands = typer.Typer(cls=ListsByDefault, help="List, show, wait for and cancel jobs.")
+commands = typer.Typer(cls=ListsByDefault, help="List, show, wait for, cancel and delete jobs.")
 
 JobId = Annotated[str, typer.Argument(help="As `treefold jobs` shows it.")]
 
@@ -81,6 +83,29 @@ def cancel(job: JobId, *, as_json: AsJson = False, place: Place) -> None:
     with connect(place) as client:
         cancelled = client.cancel(job)
         print_json(cancelled) if as_json else say(f"Cancelled {cancelled.id}.")
+
+
+@commands.command()
+@grouped
+def delete(job: JobId, *, as_json: AsJson = False, place: Place) -> None:
+    """Delete an ended job and its predictions. Its model stays."""
+    with connect(place) as client:
+        client.delete_job(job)
+        print_json({"deleted": job}) if as_json else say(f"Deleted {job}.")
+
+
+@commands.command()
+@grouped
+def prune(
+    *,
+    older_than: Annotated[float, typer.Option(help="Since it ended.", metavar="DAYS")] = 30,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+    place: Place,
+) -> None:
+    """Delete the jobs that ended long ago."""
+    with connect(place) as client:
+        print_pruned(client.prune_jobs(older_than_days=older_than, dry_run=dry_run), as_json)
 
 
 def _summary(job: "Job") -> dict[str, object]:

@@ -1,12 +1,13 @@
 """Commands on stored models."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from treefold.cli.commands import monitoring
-from treefold.cli.connection import check_file, connect, obtain_dataset, see_through
+from treefold.cli.commands import monitoring, registry
+from treefold.cli.connection import check_file, connect, discard, obtain_dataset, see_through
 from treefold.cli.options import (
     AsJson,
     File,
@@ -29,12 +30,13 @@ from treefold.cli.output.terminal import (
     setting,
     warn,
 )
-from treefold.errors import listed
+from treefold.errors import InvalidInput, listed
 
 commands = typer.Typer(cls=ListsByDefault, help="List, inspect, promote and download models.")
+commands.add_typer(registry.commands)
 commands.add_typer(monitoring.commands)
 
-Alias = Annotated[str, typer.Option(help="The bare name means `current`.")]
+_FORMATS: dict[str, Literal["onnx", "portable"]] = {".onnx": "onnx", ".portable": "portable"}
 
 
 @commands.command("list")
@@ -42,19 +44,25 @@ Alias = Annotated[str, typer.Option(help="The bare name means `current`.")]
 def list_all(
     *,
     name: Annotated[str | None, option("Only the versions of this name.")] = None,
+    tag: Annotated[str | None, option("Only those with this tag.", metavar="KEY[=VALUE]")] = None,
     limit: Limit = None,
     as_json: AsJson = False,
     place: Place,
 ) -> None:
     """List models, newest first. The default."""
     with connect(place) as client:
-        found = client.models(limit=limit, name=name)
+        found = client.models(limit=limit, name=name, tag=tag)
         lines = [
             {"model": f"{each.name}@{each.version}", "aliases": ", ".join(each.aliases)}
-            | {"algorithm": each.algorithm, "task": each.task, "created": each.created_at}
+            | {"algorithm": each.algorithm, "task": each.task, "metric": each.scoring}
+            | {"held out": each.holdout_score, "created": each.created_at, "tags": _tags(each.tags)}
             for each in found
         ]
         print_list(found, lines, as_json, "There is no such model yet; `treefold train` makes one.")
+
+
+def _tags(tags: dict[str, str]) -> str:
+    return ", ".join(f"{key}={value}" if value else key for key, value in tags.items())
 
 
 @commands.command()
@@ -73,6 +81,8 @@ def show(model: Model, *, as_json: AsJson = False, place: Place) -> None:
                 "model": f"{found.name}@{found.version}",
                 "id": found.id,
                 "aliases": ", ".join(found.aliases),
+                "description": found.description,
+                "tags": _tags(found.tags),
                 "predicts": f"{listed(found.training_plan.targets)} ({found.task})",
                 "from": listed(found.training_plan.features),
                 "algorithm": found.algorithm,
@@ -154,27 +164,6 @@ def tree(
 
 @commands.command()
 @grouped
-def promote(
-    model: Model, *, alias: Alias = "current", as_json: AsJson = False, place: Place
-) -> None:
-    """Point an alias at a version."""
-    with connect(place) as client:
-        found = client.promote(model, alias)
-        told = f"{found.name}@{alias} is now version {found.version}."
-        print_json(found) if as_json else say(told)
-
-
-@commands.command()
-@grouped
-def unalias(name: str, *, alias: Alias = "current", as_json: AsJson = False, place: Place) -> None:
-    """Remove an alias. Its model stays."""
-    with connect(place) as client:
-        client.delete_alias(name, alias)
-        print_json({"deleted": f"{name}@{alias}"}) if as_json else say(f"Removed {name}@{alias}.")
-
-
-@commands.command()
-@grouped
 def download(
     model: Model,
     *,
@@ -182,18 +171,77 @@ def download(
         Path | None, option("[default: NAME-VERSION.FORMAT]", "--output", "-o", metavar="PATH")
     ] = None,
     format: Annotated[
-        Literal["joblib", "onnx"] | None, option("[default: by the output's name, or joblib]")
+        Literal["joblib", "onnx", "portable"] | None,
+        option("[default: by the output's name, or joblib]"),
     ] = None,
     as_json: AsJson = False,
     place: Place,
 ) -> None:
-    """Save a model as joblib or ONNX."""
-    format = format or ("onnx" if output and output.suffix == ".onnx" else "joblib")
+    """Save a model as joblib or ONNX, or as a portable file for `import`."""
+    format = format or _FORMATS.get(output.suffix if output else "", "joblib")
     with connect(place) as client:
         found = client.model(model)
         output = output or Path(Path(f"{found.name}-{found.version}.{format}").name)
         client.download_model(found, output, format=format)
         print_json({"id": found.id, "path": output}) if as_json else say(f"Wrote {output}.")
+
+
+@commands.command("import")
+@grouped
+def import_file(
+    file: Annotated[
+        str, typer.Argument(help="From `download --format portable`; - for standard input.")
+    ],
+    *,
+    name: Annotated[str | None, option("[default: the name that it had]")] = None,
+    as_json: AsJson = False,
+    place: Place,
+) -> None:
+    """Add a model from another installation, as the next version."""
+    check_file(file)
+    with connect(place, stores=True) as client:
+        found = client.import_model(sys.stdin.buffer.read() if file == "-" else file, name)
+        print_json(found) if as_json else say(f"Imported {found.name}@{found.version}.")
+
+
+@commands.command()
+@grouped
+def retrain(
+    model: Model,
+    file: File,
+    *,
+    compare: Annotated[bool, option("Score it against the current version.", "--compare")] = False,
+    promote: Annotated[
+        bool, option("Compare, and promote it if it is no worse.", "--promote")
+    ] = False,
+    alias: registry.Alias = "current",
+    as_json: AsJson = False,
+    reading: ReadingOptions,
+    place: Place,
+) -> None:
+    """Repeat a model's training on newer rows, as its next version."""
+    check_file(file)
+    with connect(place, runs_jobs=True) as client:
+        found = client.model(model)
+        dataset = obtain_dataset(client, file, reading)
+        try:
+            job = client.retrain(found, dataset, compare=compare, promote=promote, alias=alias)
+        except InvalidInput:
+            discard(client, dataset, file)
+            raise
+        job = see_through(client, job)
+        warn([*dataset.warnings, *(each for each in job.warnings if each.code != "not_promoted")])
+        if as_json:
+            return print_json(job)
+        new = client.model(job)
+    held_out = "" if new.holdout_score is None else f": {new.scoring} {figure(new.holdout_score)}"
+    say(f"Made {new.name}@{new.version}{held_out}", "bold")
+    if comparison := new.training_result.comparison:
+        refusals = [each.message for each in job.warnings if each.code == "not_promoted"]
+        say(refusals[0] if refusals else comparison.reason)
+        if comparison.promoted:
+            say(f"{new.name}@{alias} is now version {new.version}.")
+    return None
 
 
 @commands.command()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from treefold.schemas.common import Notice
+    from treefold.schemas.registry import Pruned
 
 # Controls, the marks that reverse the direction of text, and what no encoding can write.
 _STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -110,3 +111,13 @@ def print_list(
         print_table(list(lines[0]), [list(line.values()) for line in lines])
     else:
         aside(none)
+
+
+def print_pruned(pruned: "Pruned", as_json: bool) -> None:
+    if as_json:
+        return print_json(pruned)
+    for each in pruned.deleted:
+        say(f"{'Would delete' if pruned.dry_run else 'Deleted'} {each}.")
+    for each, reason in pruned.spared.items():
+        say(f"Kept {each}. {reason}")
+    return None if pruned.deleted else aside("There is nothing to delete.")

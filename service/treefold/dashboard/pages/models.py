@@ -7,12 +7,13 @@ from fastapi import Query, Request, Response
 from markupsafe import Markup
 
 from treefold.dashboard.formats import labelled
-from treefold.dashboard.pages.overview import jobs_behind
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import PAGE_SIZE, Offset, PageContext, page_router, unless_deleted
 from treefold.learning.explain.svg import to_svg
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, list_datasets, list_rows
+from treefold.operations.jobs.jobs import get_job
+from treefold.operations.models.aliases import list_moves, rollback_targets
 from treefold.operations.models.explanations import get_tree
 from treefold.operations.models.registry import get_model, list_models
 from treefold.operations.models.reports import get_report
@@ -29,7 +30,11 @@ _USUAL_LEVELS = 3  # As many as fit the page's width.
 
 def _about(context: Context, ref: str) -> dict[str, Any]:
     model = get_model(context, ref)
-    return {"model": model, "dataset": unless_deleted(get_dataset, context, model.dataset_id)}
+    return {
+        "model": model,
+        "dataset": unless_deleted(get_dataset, context, model.dataset_id),
+        "maker": model.job_id and unless_deleted(get_job, context, model.job_id),
+    }
 
 
 @router.get("")
@@ -104,12 +109,14 @@ def show_monitoring(
 @router.get("/use")
 def show_uses(request: Request, context: PageContext, ref: str) -> Response:
     about = _about(context, ref)
-    versions = list_models(context, ModelFilter(name=about["model"].name, limit=PAGE_SIZE))
+    model = about["model"]
+    versions = list_models(context, ModelFilter(name=model.name, limit=PAGE_SIZE))
     return render(
         request,
         "model/use.html",
         versions=versions,
-        makers=jobs_behind(context, versions.items),
+        moves=list_moves(context, model.name, None, Paging(limit=PAGE_SIZE)).items,
+        rollbacks=rollback_targets(context, model.name, model.aliases),
         datasets=list_datasets(context, Paging()).items,
         **about,
     )

@@ -11,21 +11,16 @@ from treefold.dashboard.routing import PAGE_SIZE, Offset, PageContext, page_rout
 from treefold.errors import NotFound
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, list_datasets
-from treefold.operations.jobs.jobs import get_job, list_jobs
+from treefold.operations.jobs.jobs import list_jobs
 from treefold.operations.models.registry import list_models
 from treefold.schemas.common import Paging
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, JobFilters, JobState
-from treefold.schemas.models import ModelFilter, ModelSummary
+from treefold.schemas.models import ModelFilter
 
 router = page_router()
 
 _RECENT = 5
-
-
-def jobs_behind(context: Context, models: Iterable[ModelSummary]) -> dict[str, Job | None]:
-    """By model. A job holds the scores, and is far smaller than a wide model's details."""
-    return {model.id: unless_deleted(get_job, context, model.job_id) for model in models}
 
 
 def _datasets_behind(context: Context, jobs: Iterable[Job]) -> dict[str, Dataset | None]:
@@ -38,11 +33,6 @@ def _jobs(context: Context, filters: JobFilters) -> dict[str, Any]:
     return {"jobs": jobs, "sources": _datasets_behind(context, jobs.items)}
 
 
-def _models(context: Context, wanted: ModelFilter) -> dict[str, Any]:
-    models = list_models(context, wanted)
-    return {"models": models, "makers": jobs_behind(context, models.items)}
-
-
 @router.get("/")
 def show_overview(request: Request, context: PageContext) -> Response:
     return render(
@@ -50,7 +40,7 @@ def show_overview(request: Request, context: PageContext) -> Response:
         "overview.html",
         datasets=list_datasets(context, Paging(limit=_RECENT)),
         **_jobs(context, JobFilters(limit=_RECENT)),
-        **_models(context, ModelFilter(limit=_RECENT)),
+        models=list_models(context, ModelFilter(limit=_RECENT)),
     )
 
 
@@ -74,8 +64,8 @@ def show_jobs(
 def show_models(
     request: Request, context: PageContext, name: str | None = None, offset: Offset = 0
 ) -> Response:
-    models = _models(context, ModelFilter(limit=PAGE_SIZE, offset=offset, name=name))
-    return render(request, "models.html", name=name, offset=offset, step=PAGE_SIZE, **models)
+    models = list_models(context, ModelFilter(limit=PAGE_SIZE, offset=offset, name=name))
+    return render(request, "models.html", name=name, offset=offset, step=PAGE_SIZE, models=models)
 
 
 @router.get("/ui")

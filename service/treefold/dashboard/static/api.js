@@ -46,7 +46,8 @@ export function problemIn(status, text) {
     leave(`/ui/sign-in?${new URLSearchParams({ next })}`);
   }
   try {
-    return new Error(JSON.parse(text).detail);
+    const { code, detail } = JSON.parse(text);
+    return Object.assign(new Error(detail), { code });
   } catch {
     return new Error(`The request failed with status ${status}.`); // A proxy's answer.
   }
@@ -54,7 +55,7 @@ export function problemIn(status, text) {
 
 /** Gives the response, or throws an error that holds the service's message. */
 export async function request(method, path, body) {
-  const sent = body && { body: toJson(body), headers: { "Content-Type": "application/json" } };
+  const sent = body instanceof Blob ? { body } : body && { body: toJson(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(addressOf(path), { method, ...sent }).catch(() => {
     throw new Error(UNREACHABLE);
   });

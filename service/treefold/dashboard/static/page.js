@@ -62,7 +62,13 @@ for (const form of document.querySelectorAll("form[data-call]")) {
   onSubmit(form, async () => {
     if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
     const given = Object.entries(valuesIn(form)).filter(([, value]) => value !== null);
-    const answer = await call(method, path, given.length ? Object.fromEntries(given) : undefined);
+    const body = given.length ? Object.fromEntries(given) : undefined;
+    const answer = await call(method, path, body).catch((error) => {
+      if (error.code !== "other_target" || !confirm(`${error.message}\n\nForce it?`)) throw error;
+      return call(method, path, { ...body, force: true });
+    });
+    // A job's warnings are on its page. Those of an alias's move are told only here.
+    if (answer?.aliases && answer.warnings?.length) alert(answer.warnings.map((each) => each.message).join("\n\n"));
     await leave(form.dataset.then === "job" ? `/ui/jobs/${answer.id}` : form.dataset.then);
   });
 }

@@ -16,6 +16,7 @@ _SAMPLE_ROWS = 20_000
 _N_QUANTILES = 10
 # Rarer categories share a bin, since thousands of near-empty bins would differ by chance alone.
 _N_CATEGORIES = 20
+MOST_EDGES = 2 * _N_QUANTILES + 1
 _MODERATE_PSI, _MAJOR_PSI = 0.1, 0.25  # The customary lines.
 _CHANCE_DEVIATIONS = 3.72  # Passed by one normal draw in 10,000.
 _CELLS_PER_STEP = 1 << 16  # What is counted at once stays in the processor's cache.

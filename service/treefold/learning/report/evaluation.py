@@ -9,6 +9,7 @@ from treefold.core.jit.threads import blocks
 from treefold.errors import InvalidInput
 from treefold.learning.checks.baseline import warn_of_baseline
 from treefold.learning.checks.seen_rows import (
+    Recognised,
     TrainingRowHashes,
     hash_identities,
     hash_rows,
@@ -28,7 +29,7 @@ from treefold.tables.table import Table
 
 _ROWS_PER_STEP = 100_000
 # A handful of rows can agree on a winner by luck, and then so do all of their resamples.
-_FEWEST_ROWS_FOR_A_VERDICT = 20
+FEWEST_ROWS_FOR_A_VERDICT = 20
 
 
 class EvaluatedModel(NamedTuple):
@@ -109,7 +110,7 @@ def _answer(
     advance: Callable[[], None],
     warnings: list[Notice],
 ) -> _Answered:
-    model_id, model, table, known, identifier = evaluated
+    model_id, model, table, *_ = evaluated
     labelled = read_labels(table, model.outputs, rows)
     matrix, notices = model.encoder.encode_table(table, rows)
     warnings += [*labelled.warnings, *notices]
@@ -118,11 +119,7 @@ def _answer(
         parts.append(model.predict_values(matrix[block.start : block.stop], n_threads))
         advance()
     predictions = widen(np.concatenate(parts), model.ensemble.trees.slot_start, labelled.targets)
-
-    identities = None
-    if known.identities is not None and identifier is not None and identifier in table.arrays:
-        identities = hash_identities(table.values(identifier).take(rows))
-    is_seen, n_alike = recognise(known, hash_rows(matrix, labelled.answers), identities)
+    is_seen, n_alike = _recognise(evaluated, rows, matrix, labelled)
     if n_alike:
         message = (
             f"{n_alike:,} rows equal a training row of {model_id} but count as new, since equal rows "
@@ -130,6 +127,23 @@ def _answer(
         )
         warnings.append(Notice(code="equal_rows_kept", message=message))
     return _Answered(labelled, predictions, is_seen)
+
+
+def find_seen(evaluated: EvaluatedModel, rows: np.ndarray) -> np.ndarray:
+    """Whether the model was trained on each of these rows of its table."""
+    _, model, table, *_ = evaluated
+    matrix = model.encoder.encode_table(table, rows).matrix
+    return _recognise(evaluated, rows, matrix, read_labels(table, model.outputs, rows)).is_seen
+
+
+def _recognise(
+    evaluated: EvaluatedModel, rows: np.ndarray, matrix: np.ndarray, labelled: Labelled
+) -> Recognised:
+    *_, table, known, identifier = evaluated
+    identities = None
+    if known.identities is not None and identifier is not None and identifier in table.arrays:
+        identities = hash_identities(table.values(identifier).take(rows))
+    return recognise(known, hash_rows(matrix, labelled.answers), identities)
 
 
 def _decision_rule(
@@ -168,6 +182,6 @@ def _compare(
         difference[name] = interval(value, deviations[0][name] - deviations[1][name])
     deciding, better = difference[result.scoring], None
     low, high = deciding.low or 0, deciding.high or 0
-    if result.n_rows >= _FEWEST_ROWS_FOR_A_VERDICT and (low > 0 or high < 0):
+    if result.n_rows >= FEWEST_ROWS_FOR_A_VERDICT and (low > 0 or high < 0):
         better = result.model_id if score_sign(result.scoring) * low > 0 else other_id
     return Comparison(model_id=other_id, metrics=theirs, difference=difference, better=better)

@@ -1,15 +1,29 @@
 """Answer a repeated request with what the first one created."""
 
+from collections.abc import Callable
+
 from treefold.errors import Conflict, InvalidInput, NotFound
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset
 from treefold.operations.jobs.jobs import get_job
+from treefold.operations.models.aliases import rolled_back_to
+from treefold.operations.models.registry import get_model
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job
+from treefold.schemas.models import ModelSummary
 from treefold.store.access_rows import ApiKeyRow, IdempotencyRow
+from treefold.store.alias_rows import AliasMoveRow
 from treefold.store.idempotency import IdempotencyKey
-from treefold.store.rows import JobRow, now
+from treefold.store.rows import DatasetRow, JobRow, ModelRow, now
 from treefold.store.webhook_rows import WebhookRow
+
+Replayed = Dataset | Job | ModelSummary
+_READERS: dict[str, Callable[[Context, str], Replayed]] = {
+    DatasetRow.__tablename__: get_dataset,
+    JobRow.__tablename__: get_job,
+    ModelRow.__tablename__: get_model,
+    AliasMoveRow.__tablename__: rolled_back_to,
+}
 
 
 def find_record(context: Context, once: IdempotencyKey) -> IdempotencyRow | None:
@@ -18,7 +32,7 @@ def find_record(context: Context, once: IdempotencyKey) -> IdempotencyRow | None
     return record if record and record.expires_at > now() else None
 
 
-def replay(context: Context, once: IdempotencyKey, record: IdempotencyRow) -> Dataset | Job:
+def replay(context: Context, once: IdempotencyKey, record: IdempotencyRow) -> Replayed:
     """What the first request created, as it is now."""
     if record.fingerprint != once.fingerprint():
         raise InvalidInput(
@@ -39,9 +53,7 @@ def replay(context: Context, once: IdempotencyKey, record: IdempotencyRow) -> Da
             "If it was lost, delete that webhook and make another.",
         )
     try:
-        if record.created_table == JobRow.__tablename__:
-            return get_job(context, record.created_id)
-        return get_dataset(context, record.created_id)
+        return _READERS[record.created_table](context, record.created_id)
     except NotFound:
         raise Conflict(
             "created_and_deleted",

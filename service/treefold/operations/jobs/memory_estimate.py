@@ -25,7 +25,7 @@ def estimate_bytes(dataset: DatasetRow, plan: Plan) -> int:
         )
     size = TableSize(plan.task, dataset.n_rows, len(plan.features), len(plan.targets), n_slots)
     model_bytes = max(
-        ALGORITHMS[name].estimate_model_bytes(partial(_values, plan, grid, name), size)
+        ALGORITHMS[name].estimate_model_bytes(partial(values_in_grid, plan, grid, name), size)
         for grid in plan.grids
         for name in values_to_check("algorithm", grid.get("algorithm", [plan.algorithm]))
     )
@@ -33,7 +33,7 @@ def estimate_bytes(dataset: DatasetRow, plan: Plan) -> int:
     return int(dataset.n_rows * per_row + model_bytes)
 
 
-def _values(plan: Plan, grid: Grid, algorithm: AlgorithmName, name: str) -> list[Any]:
+def values_in_grid(plan: Plan, grid: Grid, algorithm: AlgorithmName, name: str) -> list[Any]:
     usual = make_learner(algorithm, plan.task, {})
     default = getattr(usual.parameters, name)
     if name not in usual.accepted:

@@ -10,6 +10,7 @@ from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import dataset_row
 from treefold.operations.jobs.memory_estimate import estimate_bytes
 from treefold.operations.jobs.memory_limit import check_memory
+from treefold.operations.jobs.short_jobs import is_short
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Job, JobKind
 from treefold.schemas.training import Plan
@@ -42,6 +43,7 @@ def enqueue(context: Context, job: NewJob, once: IdempotencyKey | None) -> Job:
         if isinstance(plan, Plan):  # Other jobs hold only a table and a model that both exist.
             runs_here = context.settings.workers > 0
             check_memory(estimate_bytes(dataset, plan), context.settings, runs_here)
+        row.is_short = is_short(dataset, plan)
         _check_room(queue.count_queued(db), context.settings)
         add_once(db, row, once)
     context.jobs_changed()

@@ -7,10 +7,9 @@ from typing import IO, NamedTuple
 
 from treefold.core.jit.threads import check_stop
 from treefold.errors import MissingFile
-from treefold.learning.model.file import unpickle_model
-from treefold.learning.model.model import Model
 from treefold.operations.context import Context
 from treefold.operations.models.artifacts import model_key
+from treefold.operations.models.portable import write_portable_file
 from treefold.operations.models.registry import get_model, open_model
 from treefold.processes import call_in_child, lower_priority
 from treefold.schemas.models import ExportFormat, ModelDetails
@@ -35,7 +34,10 @@ class Export(NamedTuple):
 def export_model(context: Context, ref: str, file_format: ExportFormat) -> Export:
     details = get_model(context, ref)
     try:
-        file = (_stored_file if file_format == "joblib" else _onnx_file)(context, details)
+        if file_format == "joblib":
+            file = _stored_file(context, details)
+        else:
+            file = _converted_file(context, details, file_format)
     except MissingFile:
         get_model(context, details.id)  # Raises NotFound if it has just been deleted.
         raise
@@ -52,28 +54,34 @@ def _stored_file(context: Context, details: ModelDetails) -> IO[bytes]:
     return file
 
 
-def _onnx_file(context: Context, details: ModelDetails) -> IO[bytes]:
+def _converted_file(
+    context: Context, details: ModelDetails, file_format: ExportFormat
+) -> IO[bytes]:
     if details.n_bytes <= _SMALL_MODEL_BYTES:
-        return io.BytesIO(_to_onnx(open_model(context, details.id)[1]))
+        _WRITERS[file_format](context, details.id, file := io.BytesIO())
+        file.seek(0)
+        return file
     # On disk, so that slow downloads hold no memory. The open file outlives its name.
     with (
         disk_outages(),
         TemporaryDirectory(dir=context.scratch_dir, ignore_cleanup_errors=True) as folder,
     ):
-        path = Path(folder, "model.onnx")
-        arguments = (context.settings, details.id, path)
-        call_in_child("export", _write_onnx, arguments, _CONVERTER_DIED, check_stop)
+        path = Path(folder, "model")
+        arguments = (context.settings, details.id, file_format, path)
+        call_in_child("export", _write_apart, arguments, _CONVERTER_DIED, check_stop)
         return path.open("rb")
 
 
-def _write_onnx(settings: Settings, model_id: str, path: Path) -> None:
+def _write_apart(settings: Settings, model_id: str, file_format: ExportFormat, path: Path) -> None:
     lower_priority()
-    with Context(settings).artifacts.open(model_key(model_id)) as file:
-        model = unpickle_model(file)
-    path.write_bytes(_to_onnx(model))
+    with path.open("wb") as file:
+        _WRITERS[file_format](Context(settings), model_id, file)
 
 
-def _to_onnx(model: Model) -> bytes:
+def _write_onnx(context: Context, model_id: str, file: IO[bytes]) -> None:
     from treefold.learning.onnx.export import to_onnx  # Slow to import.
 
-    return to_onnx(model)
+    file.write(to_onnx(open_model(context, model_id)[1]))
+
+
+_WRITERS = {"onnx": _write_onnx, "portable": write_portable_file}

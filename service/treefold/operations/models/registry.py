@@ -1,30 +1,28 @@
-"""The model registry: versions under a name, and aliases."""
+"""The model registry: versions under a name."""
 
 from sqlalchemy import or_, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from treefold.errors import Conflict, InvalidInput, NotFound, suggest
+from treefold.errors import Conflict, InvalidInput
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context, frees_space
 from treefold.schemas.common import Page
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.schemas.models import ModelDetails, ModelFilter, ModelSummary
+from treefold.schemas.registry import MOST_TAGS, ModelChanges
+from treefold.store.aliases import lock_alias, move_alias
 from treefold.store.database import page_of
 from treefold.store.model_refs import DEFAULT_ALIAS, model_row
-from treefold.store.rows import AliasRow, JobRow, ModelNameRow, ModelRow
+from treefold.store.rows import JobRow, ModelNameRow, ModelRow, storable
+from treefold.store.upserts import upsert
 
 _MODELS_IN_PLANS = ("model_id", "compare_to")
 
 
-def _upsert(db: Session, table: type[ModelNameRow | AliasRow]) -> sqlite.Insert | postgresql.Insert:
-    return (sqlite if db.get_bind().dialect.name == "sqlite" else postgresql).insert(table)
-
-
-def register_model(db: Session, row: ModelRow) -> None:
+def register_model(db: Session, row: ModelRow, by: str | None = None) -> None:
     """Give the model its name's next version. A name's only model becomes `current`."""
     db.execute(
-        _upsert(db, ModelNameRow)
+        upsert(db, ModelNameRow)
         .values(name=row.name, last_version=1)
         .on_conflict_do_update(
             index_elements=["name"], set_={"last_version": ModelNameRow.last_version + 1}
@@ -33,10 +31,16 @@ def register_model(db: Session, row: ModelRow) -> None:
     # A statement of its own, since SQLite before 3.35 has no RETURNING. The row is locked by now.
     row.version = db.scalars(select(ModelNameRow.last_version).filter_by(name=row.name)).one()
     is_alone = db.scalar(select(ModelRow.id).filter_by(name=row.name).limit(1)) is None
+    result = row.details["result"]
+    row.target_names, row.scoring = row.details["plan"]["targets"], result["scoring"]
+    row.holdout_score = (result["holdout"] or {}).get(row.scoring)
+    row.warning_codes = sorted({each["code"] for each in row.details["warnings"]})
     db.add(row)
     db.flush()
     if is_alone:
-        db.add(AliasRow(name=row.name, alias=DEFAULT_ALIAS, model_id=row.id))
+        move_alias(
+            db, lock_alias(db, row.name, DEFAULT_ALIAS), row, "first_version", by or row.job_id
+        )
 
 
 def get_model(context: Context, ref: str) -> ModelDetails:
@@ -46,10 +50,14 @@ def get_model(context: Context, ref: str) -> ModelDetails:
 
 
 def list_models(context: Context, wanted: ModelFilter) -> Page[ModelSummary]:
-    columns = wanted.model_dump(exclude={"limit", "offset", "alias"}, exclude_none=True)
+    columns = wanted.model_dump(exclude={"limit", "offset", "alias", "tag"}, exclude_none=True)
     query = select(ModelRow).filter_by(**columns).order_by(ModelRow.created_at.desc(), ModelRow.id)
     if wanted.alias is not None:
         query = query.where(ModelRow.alias_rows.any(alias=wanted.alias))
+    if wanted.tag is not None:
+        key, has_value, value = wanted.tag.partition("=")
+        tag = ModelRow.tags[key].as_string()
+        query = query.where(tag == storable(value) if has_value else tag.is_not(None))
     with context.database.read() as db:
         rows, total = page_of(db, query, wanted)
         return Page(items=[ModelSummary.model_validate(row) for row in rows], total=total)
@@ -60,34 +68,23 @@ def list_versions(context: Context, name: str) -> list[int]:
         return sorted(db.scalars(select(ModelRow.version).filter_by(name=name)))
 
 
-def set_alias(context: Context, name: str, alias: str, version: int) -> ModelSummary:
-    """Create the alias or move it, and give the model that it now points to."""
-    if alias.isdigit():
-        raise InvalidInput(
-            "invalid_alias", f"{name}@{alias} would mean a version. Put a letter in the alias."
-        )
+def change_model(context: Context, ref: str, changes: ModelChanges) -> ModelSummary:
     with context.database.begin() as db:
-        row = model_row(db, f"{name}@{version}", lock=True)
-        db.execute(
-            _upsert(db, AliasRow)
-            .values(name=name, alias=alias, model_id=row.id)
-            .on_conflict_do_update(index_elements=["name", "alias"], set_={"model_id": row.id})
-        )
-        db.expire(row, ["alias_rows"])
-        promoted = ModelSummary.model_validate(row)
-    context.model_cache.forget(name)
-    return promoted
+        row = model_row(db, ref, lock=True)
+        if changes.description is not None:
+            row.description = changes.description
+        tags = row.tags | changes.tags
+        row.tags = {key: storable(tag) for key, tag in tags.items() if tag is not None}
+        if len(row.tags) > MOST_TAGS:
+            raise InvalidInput("too_many_tags", f"A version may have up to {MOST_TAGS} tags.")
+        return ModelSummary.model_validate(row)
 
 
-@frees_space
-def delete_alias(context: Context, name: str, alias: str) -> None:
-    with context.database.begin() as db:
-        row = db.get(AliasRow, (name, alias), with_for_update=True)
-        if row is None:
-            hint = suggest(alias, db.scalars(select(AliasRow.alias).filter_by(name=name)))
-            raise NotFound("alias_not_found", f"Model {name!r} has no alias {alias!r}. {hint}")
-        db.delete(row)
-    context.model_cache.forget(name)
+def job_needing(db: Session, model_id: str) -> str | None:
+    names_it = (JobRow.plan[field].as_string() == model_id for field in _MODELS_IN_PLANS)
+    return db.scalar(
+        select(JobRow.id).where(JobRow.state.in_(LIVE_STATES), or_(*names_it)).limit(1)
+    )
 
 
 @frees_space
@@ -100,9 +97,7 @@ def delete_model(context: Context, ref: str) -> None:
                 f"{row.name}@{row.aliases[0]} points to this model. Move that alias, or remove it "
                 f"with DELETE /v1/models/{row.name}/aliases/{row.aliases[0]}.",
             )
-        names_it = (JobRow.plan[field].as_string() == row.id for field in _MODELS_IN_PLANS)
-        needing = select(JobRow.id).where(JobRow.state.in_(LIVE_STATES), or_(*names_it))
-        if job_id := db.scalar(needing.limit(1)):
+        if job_id := job_needing(db, row.id):
             raise Conflict(
                 "model_in_use", f"Job {job_id} needs this model. Wait for it or cancel it."
             )

@@ -6,6 +6,7 @@ from typing import cast
 
 import orjson
 
+from treefold.errors import DamagedFile
 from treefold.learning.checks.drift import BinnedColumn, DriftMeter, StoredBins, choose_bins
 from treefold.operations.models.artifacts import (
     model_key,
@@ -32,7 +33,7 @@ def read_bins(artifacts: Artifacts, model_id: str) -> StoredBins:
         with artifacts.open(model_key(model_id, _BINS_FILE)) as file:
             stored = orjson.loads(file.read())
         return {part: [BinnedColumn(*each) for each in stored[part]] for part in stored}
-    except FileNotFoundError:
+    except DamagedFile:  # Also one that has not been made yet.
         # Processes that get here together write the same bytes.
         bins = _choose_bins(artifacts, model_id)
         write_bins(artifacts, model_id, bins)

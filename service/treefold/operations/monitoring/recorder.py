@@ -28,7 +28,8 @@ from treefold.schemas.common import Notice
 
 logger = logging.getLogger(__name__)
 
-_SECONDS_BETWEEN_COUNTS = 0.25
+# Each count trades the interpreter's lock with the event loop many times, so they are few.
+_SECONDS_BETWEEN_COUNTS = 2.0
 _SECONDS_BETWEEN_WRITES = 2.0
 _SECONDS_TO_STOP = 5.0
 # Past these, monitoring loses rows rather than let memory grow: about 256 MB each.

@@ -29,13 +29,13 @@ def submit_evaluation(
     refs = [ref] if request.compare_to is None else [ref, request.compare_to]
     first, *others = models = [get_model(context, each) for each in refs]
     for other in others:
-        _require_one_target(first, other)
+        require_one_target(first, other)
     scoring = request.scoring or first.training_plan.scoring
     check_metric(
         scoring, first.task == "regression", first.training_plan.positive_class is not None
     )
     for details in models:
-        _require_columns(dataset, details)
+        require_columns(dataset, details)
         outputs, targets = (
             Encoder.from_plain(details.targets).features,
             details.training_plan.targets,
@@ -54,7 +54,7 @@ def submit_evaluation(
     return enqueue(context, NewJob("evaluation", dataset.id, request, plan, warnings), once)
 
 
-def _require_one_target(model: ModelDetails, other: ModelDetails) -> None:
+def require_one_target(model: ModelDetails, other: ModelDetails) -> None:
     ours, theirs = (
         f"{each.task} of {listed(each.training_plan.targets)}" for each in (model, other)
     )
@@ -65,7 +65,7 @@ def _require_one_target(model: ModelDetails, other: ModelDetails) -> None:
         )
 
 
-def _require_columns(dataset: Dataset, details: ModelDetails) -> None:
+def require_columns(dataset: Dataset, details: ModelDetails) -> None:
     present = {column.name for column in dataset.columns}
     plan = details.training_plan
     for role, names in (("target", plan.targets), ("feature", plan.features)):
@@ -82,14 +82,14 @@ def run_evaluation(attempt: Attempt) -> Finished:
     context, plan = attempt.context, EvaluationPlan.model_validate(attempt.job.plan)
     dataset = get_dataset(context, plan.dataset_id)
     models = [
-        _prepare(context, dataset, model_id, plan.weight)
+        prepare_model(context, dataset, model_id, plan.weight)
         for model_id in (plan.model_id, plan.compare_to)
         if model_id is not None
     ]
     return Finished(*evaluate(plan, models, attempt.n_threads, attempt.report))
 
 
-def _prepare(
+def prepare_model(
     context: Context, dataset: Dataset, model_id: str, weight: str | None
 ) -> EvaluatedModel:
     details, model = get_model(context, model_id), read_model(context.artifacts, model_id)

@@ -5,12 +5,12 @@ from typing import Any
 from treefold.errors import InvalidInput, listed
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import delete_dataset, get_dataset, reread_dataset
-from treefold.operations.jobs.jobs import get_job
 from treefold.operations.jobs.kinds import training
+from treefold.operations.jobs.kinds.evaluation import require_columns, require_one_target
 from treefold.operations.models.registry import get_model
 from treefold.schemas.datasets import Column, ColumnType, Dataset, UploadOptions
 from treefold.schemas.jobs import Job
-from treefold.schemas.models import ModelDetails
+from treefold.schemas.models import ModelDetails, RetrainRequest
 from treefold.schemas.training import Plan, RelatedRows, SearchRequest, TrainingRequest
 from treefold.store.idempotency import IdempotencyKey
 from treefold.tables.features.feature import Feature
@@ -18,22 +18,42 @@ from treefold.tables.features.feature import Feature
 _WORDS: tuple[ColumnType, ...] = ("category", "text", "boolean")
 
 
-def retrain(context: Context, ref: str, dataset_id: str, once: IdempotencyKey | None = None) -> Job:
+def retrain(
+    context: Context, ref: str, asked: RetrainRequest, once: IdempotencyKey | None = None
+) -> Job:
     """If the upload was read otherwise than the model's data, the job gets a copy read alike."""
-    model, dataset = get_model(context, ref), get_dataset(context, dataset_id)
-    shape = SearchRequest if get_job(context, model.job_id).kind == "search" else TrainingRequest
+    model, dataset = get_model(context, ref), get_dataset(context, asked.dataset_id)
+    rival = _rival(context, model, dataset, asked)
+    shape = SearchRequest if model.job_kind == "search" else TrainingRequest
     request = shape.model_validate(_request_again(model) | {"dataset_id": dataset.id})
     options, earlier = _options_to_read_alike(model, dataset), _plan_to_keep(model, dataset)
     if not options:
-        return training.submit_training(context, request, once, earlier)
+        return training.submit_training(context, request, once, earlier, rival)
     copy = reread_dataset(context, dataset.id, UploadOptions(**options))
     try:
         return training.submit_training(
-            context, request.model_copy(update={"dataset_id": copy.id}), once, earlier
+            context, request.model_copy(update={"dataset_id": copy.id}), once, earlier, rival
         )
     except Exception:
         delete_dataset(context, copy.id)
         raise
+
+
+def _rival(
+    context: Context, model: ModelDetails, dataset: Dataset, asked: RetrainRequest
+) -> training.Rival | None:
+    if not (asked.compare or asked.promote):
+        return None
+    current = get_model(context, f"{model.name}@{asked.alias}")
+    require_one_target(model, current)
+    require_columns(dataset, current)
+    if model.training_plan.holdout is None:
+        raise InvalidInput(
+            "not_comparable",
+            f"{model.name}@{model.version} was trained with no holdout, so a retraining has no rows "
+            "to compare on. Train it with one.",
+        )
+    return training.Rival(current.id, asked.alias if asked.promote else None)
 
 
 def _request_again(model: ModelDetails) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Collection
 from functools import cache, partial
 from importlib.metadata import version
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -12,12 +13,15 @@ from treefold.errors import InvalidInput
 from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.plan.plan import make_plan, role_columns
 from treefold.learning.plan.split_choice import choose_split, columns_to_probe
+from treefold.learning.report.challenge import challenge
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.run import run_plan
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, load_table
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.jobs import get_job, job_row
+from treefold.operations.jobs.kinds.evaluation import prepare_model
+from treefold.operations.jobs.kinds.promoting import promote_if_no_worse
 from treefold.operations.jobs.submit import NewJob, enqueue
 from treefold.operations.models.artifacts import write_model_files
 from treefold.operations.models.registry import register_model
@@ -30,11 +34,19 @@ from treefold.store.rows import ModelRow, new_id
 from treefold.tables.features.encoder import Encoder
 
 
+class Rival(NamedTuple):
+    """The plan's fields for a retraining that is compared with the model in use."""
+
+    compare_to: str
+    promote: str | None
+
+
 def submit_training(
     context: Context,
     request: LearningRequest,
     once: IdempotencyKey | None = None,
     earlier: Plan | None = None,
+    rival: Rival | None = None,
 ) -> Job:
     """Where the request leaves the split open, that of an `earlier` plan is kept."""
     dataset = get_dataset(context, request.dataset_id)
@@ -42,6 +54,8 @@ def submit_training(
     plan, warnings = make_plan(
         request, dataset, partial(load_table, context, dataset), context.settings, earlier
     )
+    if rival:
+        plan.compare_to, plan.promote = rival
     kind: JobKind = "search" if isinstance(request, SearchRequest) else "training"
     return enqueue(context, NewJob(kind, dataset.id, request, plan, warnings), once)
 
@@ -95,7 +109,10 @@ def run_training(attempt: Attempt) -> Finished:
         shape = SearchRequest if job.kind == "search" else TrainingRequest
         job_data, warnings = choose_split(job_data, shape.model_validate(attempt.request), warnings)
     outcome = run_plan(job_data, attempt.runner, attempt.report)
-    settled = job_data.plan.model_dump(mode="json")
+    if plan.compare_to:
+        current = prepare_model(context, dataset, plan.compare_to, plan.weight)
+        outcome.result.comparison = challenge(job_data, outcome, current)
+    settled = job_data.plan.model_dump(mode="json") | plan.model_dump(include={*Rival._fields})
     notices = [each.model_dump() for each in (*warnings, *outcome.warnings)]
     model_id = new_id("model")
     n_bytes = write_model_files(context.artifacts, model_id, outcome)
@@ -105,6 +122,7 @@ def run_training(attempt: Attempt) -> Finished:
         algorithm=outcome.result.algorithm,
         task=plan.task,
         job_id=job.id,
+        job_kind=job.kind,
         dataset_id=plan.dataset_id,
         n_bytes=n_bytes,
         details={
@@ -125,6 +143,12 @@ def run_training(attempt: Attempt) -> Finished:
         stored.plan, stored.warnings = settled, notices
         register_model(db, row)
         add_candidates(db, job.id, outcome.candidates)
+        if plan.promote and outcome.result.comparison:
+            found = outcome.result.comparison.model_copy()
+            told = promote_if_no_worse(db, row, plan.promote, found)
+            stored.warnings = notices + [each.model_dump() for each in told]
+            stored.result = row.details["result"] | {"comparison": found.model_dump()}
+            row.details = row.details | {"result": stored.result}
 
     return Finished(outcome.result, outcome.warnings, model_id, publish)
 

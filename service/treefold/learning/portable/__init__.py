@@ -1,0 +1,1 @@
+"""A model as a file that another installation can import without trusting it."""
