@@ -110,7 +110,7 @@ def _read_model(archive: Archive, manifest: Manifest, settings: Settings) -> Mod
             arrays[name] = archive.array(member, np.float64)
     is_boosted, n_trees = "base" in arrays, len(arrays["roots"])
     check_limit("trees", n_trees // (sum(n_slots) if is_boosted else 1), "max_trees", settings)
-    shape = n_trees, len(arrays["is_category"])
+    shape = n_trees, 0 if is_boosted else len(arrays["is_category"])
     require(arrays["decreases"].size == shape[0] * shape[1], "`decreases` has the wrong length")
     arrays["decreases"] = arrays["decreases"].reshape(shape)
 
