@@ -24,7 +24,9 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
     | {"min_samples_leaf": 3, "l2_regularization": 1.0, "splitter": "random"},
     "medium": {"max_leaf_nodes": 16, "learning_rate": 0.04, "max_features": 0.3, "subsample": 0.7}
     | {"min_samples_leaf": 5, "l2_regularization": 3.0},
-    # Nearly additive, for small or noisy tables.
+    # Nearly additive, for small or noisy tables: one for smooth effects, and one for steps.
+    "small_smooth": {"max_leaf_nodes": 6, "learning_rate": 0.08, "max_features": 0.5}
+    | {"subsample": 0.8, "min_samples_leaf": 5, "l2_regularization": 3.0, "splitter": "random"},
     "small": {"max_leaf_nodes": 4, "learning_rate": 0.08, "max_features": 0.5, "subsample": 0.7}
     | {"min_samples_leaf": 10, "l2_regularization": 3.0},
 }
