@@ -13,7 +13,7 @@ def as_labels(dataset: Dataset, names: Collection[str]) -> Dataset:
     """The dataset with such columns among `names` described as categories, which is how they load."""
 
     def described(column: Column) -> Column:
-        if column.name not in names or "n_spellings" not in column.conventions:
+        if "n_spellings" not in column.conventions or column.name not in names:
             return column
         marks = {key: marks for key, marks in column.conventions.items() if key == "missing"}
         return Column(

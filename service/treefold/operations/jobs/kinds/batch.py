@@ -23,6 +23,8 @@ from treefold.schemas.common import ColumnNotice, Notice
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, Progress
 from treefold.store.idempotency import IdempotencyKey
+from treefold.tables.features.feature import Feature
+from treefold.tables.labels import as_labels
 from treefold.tables.table import Table
 from treefold.tables.types.spellings import match_names
 
@@ -106,7 +108,13 @@ def _pieces(
     size = min(_MOST_ROWS_PER_PIECE, max(1, _CELLS_PER_PIECE // width))
     kept: Iterator[dict[str, pa.ChunkedArray]] = repeat({})
     if plan.keep_columns:
-        kept = map(_as_written, iter_tables_for(context, dataset, [], plan.keep_columns, size))
+        # A time or a percentage passes through as the file spells it.
+        spelt = [
+            Feature(column.name, "category", [], conventions=column.conventions)
+            for column in as_labels(dataset, plan.keep_columns).columns
+            if "as_spelt" in column.conventions
+        ]
+        kept = map(_as_written, iter_tables_for(context, dataset, spelt, plan.keep_columns, size))
     features = iter_tables_for(context, dataset, encoder.features, encoder.names, size)
     return zip(features, kept, strict=False)
 

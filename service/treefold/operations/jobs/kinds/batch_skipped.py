@@ -52,6 +52,13 @@ class SkippedAnswers:
 
     @property
     def warnings(self) -> list[Notice]:
+        parsing = self._dataset.parsing
+        if "skipped_rows" not in parsing and parsing.get("blank_rows"):
+            message = (
+                "This dataset did not keep the file's blank rows, so the answers do not line up "
+                "with the file. `reread` makes one that does."
+            )
+            return [Notice(code="rows_skipped", message=message)]
         message = (
             f"The upload skipped {self.n_rows:,} of the file's rows as blank, totals or notes. "
             "Each has its line here, so that the answers line up with the file."

@@ -103,6 +103,12 @@ def _options_to_read_alike(model: ModelDetails, dataset: Dataset) -> dict[str, A
         for name in ("decimal", "day_first") if column.conventions.get("guessed") else ():
             if feature.conventions.get(name) not in (None, column.conventions.get(name)):
                 options[name] = feature.conventions[name]
+        is_fraction = "percent" in column.conventions
+        are_percentages = (
+            column.conventions.get("unit") == "%" and _column_type(feature) == "number"
+        )
+        if are_percentages and feature.has_fractions != is_fraction:
+            options["percent"] = "points" if is_fraction else "fraction"
         if feature.missing_numbers and "missing" not in stated:  # Such as -999.
             options["missing"] = sorted({*options.get("missing", ()), *feature.missing_marks})
     return options

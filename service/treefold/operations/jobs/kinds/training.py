@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 import treefold
 from treefold.errors import InvalidInput
 from treefold.learning.algorithms.registry import ALGORITHMS
-from treefold.learning.plan.plan import make_plan, role_columns
+from treefold.learning.plan.plan import Planned, make_plan, role_columns
 from treefold.learning.plan.split_choice import choose_split, columns_to_probe
 from treefold.learning.report.challenge import challenge
 from treefold.learning.search.job_data import JobData
@@ -32,6 +32,7 @@ from treefold.store.candidates import add_candidates
 from treefold.store.idempotency import IdempotencyKey
 from treefold.store.rows import ModelRow, new_id
 from treefold.tables.features.encoder import Encoder
+from treefold.tables.labels import as_labels
 
 
 class Rival(NamedTuple):
@@ -51,13 +52,26 @@ def submit_training(
     """Where the request leaves the split open, that of an `earlier` plan is kept."""
     dataset = get_dataset(context, request.dataset_id)
     request = _inherit_parameters(context, request)
-    plan, warnings = make_plan(
-        request, dataset, partial(load_table, context, dataset), context.settings, earlier
-    )
+
+    def planned(labels: list[str]) -> Planned:
+        spelt = as_labels(dataset, labels)
+        load = partial(load_table, context, spelt)
+        return make_plan(request, spelt, load, context.settings, earlier)
+
+    # Whether the targets are classes, which keep the file's spelling, may first have to be inferred.
+    targets = [request.target] if isinstance(request.target, str) else request.target
+    labels = request.categorical + targets * (request.task == "classification")
+    plan, warnings = planned(labels)
+    if as_labels(dataset, _labels(plan)) != as_labels(dataset, labels):
+        plan, warnings = planned(_labels(plan))
     if rival:
         plan.compare_to, plan.promote = rival
     kind: JobKind = "search" if isinstance(request, SearchRequest) else "training"
     return enqueue(context, NewJob(kind, dataset.id, request, plan, warnings), once)
+
+
+def _labels(plan: Plan) -> list[str]:
+    return plan.categorical + plan.targets * (plan.task == "classification")
 
 
 def _inherit_parameters(context: Context, request: LearningRequest) -> LearningRequest:
@@ -95,7 +109,7 @@ def _job_data_on(
     needed = {*plan.features, *plan.targets, *role_columns(plan), plan.identifier, *also}
     needed.update(plan.related_rows.columns if plan.related_rows else ())
     names = [column.name for column in dataset.columns if column.name in needed]
-    return JobData(load_table(context, dataset, names), plan, n_threads)
+    return JobData(load_table(context, as_labels(dataset, _labels(plan)), names), plan, n_threads)
 
 
 def run_training(attempt: Attempt) -> Finished:
