@@ -1,7 +1,7 @@
 """One boosted fit of 200 rounds and 31 leaves, and predicting 100,000 rows with it, on all cores.
 
-Text columns are given to every library as pandas categories, or as codes where scikit-learn takes no
-more than 255. Treefold's first prediction is timed, with all that it sets up.
+Text columns are pandas categories. Peers get those with over 255 values as codes, which is their
+fastest form and the only one that scikit-learn takes. Treefold's first prediction is timed, with all that it sets up.
 """
 
 import statistics
@@ -45,13 +45,13 @@ def boosters(case: Case) -> dict[str, tuple[Callable[[], Any], Any]]:
         OURS: (partial(getattr(treefold, f"Boosting{kind}"), ROUNDS, **ours), inputs),
         "LightGBM": (
             partial(getattr(lightgbm, f"LGBM{kind}"), n_estimators=ROUNDS, **light),
-            inputs,
+            narrow,
         ),
         "XGBoost": (
             partial(
                 getattr(xgboost, f"XGB{kind}"), n_estimators=ROUNDS, enable_categorical=True, **xgb
             ),
-            inputs,
+            narrow,
         ),
         "scikit-learn": (
             partial(getattr(ensemble, f"HistGradientBoosting{kind}"), max_iter=ROUNDS, **ours),
@@ -100,7 +100,8 @@ def compare(name: str, case: Case) -> tuple[Line, Line]:
     start = time.perf_counter()
     models[OURS].predict(inputs)
     first_call = time.perf_counter() - start
-    works = {who: partial(models[who].predict, inputs) for who in ("LightGBM", "XGBoost")}
+    theirs = take(everyone["LightGBM"][1], rows)
+    works = {who: partial(models[who].predict, theirs) for who in ("LightGBM", "XGBoost")}
     works["ONNX Runtime"] = _onnx_runtime(case, train[:20_000], rows)
     seconds = median_seconds(works, repeats=3, budget=1) | {OURS: first_call}
     return fitting, against_fastest(f"Predict: {name}", seconds, {})

@@ -20,6 +20,12 @@ SECONDS_LONG = {
     "params": {"n_estimators": 80},
     "grid": {"min_samples_leaf": list(range(1, 13))},
 }
+BOOSTED = {
+    "target": "spend",
+    "algorithm": "gradient_boosting",
+    "params": {"n_estimators": 1500, "early_stopping": False, "subsample": 0.8},
+    "grid": {"min_samples_leaf": list(range(1, 7))},
+}
 # Each task outlasts the test, so only killing its process can stop it.
 ENDLESS = {"target": "spend", "params": {"n_estimators": 5000}, "grid": {"max_features": [3, 4, 5]}}
 
@@ -129,9 +135,12 @@ def test_a_job_is_stopped_at_its_time_limit(context, dataset_id, worker_with):
 
 
 @pytest.mark.slow
-def test_a_killed_worker_s_job_resumes_from_its_finished_tasks(context, dataset_id, worker_with):
-    expected = run_undisturbed(context, dataset_id, **SECONDS_LONG)
-    job_id = add_search(context, dataset_id, **SECONDS_LONG)
+@pytest.mark.parametrize("search", [SECONDS_LONG, BOOSTED], ids=["forests", "boosters"])
+def test_a_killed_worker_s_job_resumes_from_its_finished_tasks(
+    context, dataset_id, worker_with, search
+):
+    expected = run_undisturbed(context, dataset_id, **search)
+    job_id = add_search(context, dataset_id, **search)
     with worker_with(workers=1, lease_seconds=2) as worker:
         eventually(lambda: has_checkpoint(context, job_id))
         worker.kill()
