@@ -81,7 +81,7 @@ def _scan_subsets(node: _Node, cells: np.ndarray, order: np.ndarray, first: int,
             ratios[unsigned(place)], members[unsigned(place)], size = ratio, category, size + 1
     for is_falling in range(2):
         gradient = hessian = count = subset = 0
-        for place in range((size + 1 + is_falling) >> 1):
+        for place in range(min((size + 1 + is_falling) >> 1, size)):
             category = int(members[unsigned(size - 1 - place if is_falling else place)])
             cell, subset = cells[unsigned(category)], subset | 1 << category
             gradient, hessian = gradient + cell.gradient, hessian + cell.hessian
