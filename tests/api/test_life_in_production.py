@@ -37,7 +37,15 @@ def test_the_life_of_a_model(service, tmp_path):
         Client(first.url) as client,
     ):
         secret = run(first, "webhooks", "create", receiver.url).strip()
-        job = client.wait(client.search(client.upload(before), "churn", algorithm="gradient_boosting", grid={"max_leaf_nodes": [4, 8]}, model_name="living"))
+        job = client.wait(
+            client.search(
+                client.upload(before),
+                "churn",
+                algorithm="gradient_boosting",
+                grid={"max_leaf_nodes": [4, 8]},
+                model_name="living",
+            )
+        )
         assert receiver.wait_for(secret, "job.succeeded", id=job.id)["model_id"] == job.model_id
 
         client.predict("living", customers(300, seed=2))

@@ -11,7 +11,10 @@ from treefold.schemas.training import Metric, Scores
 
 MOST_ID_CHARACTERS = 200
 # `7` and `"7"` are the same id.
-RowId = Annotated[str, Field(min_length=1, max_length=MOST_ID_CHARACTERS)] | Annotated[StrictInt, Field(ge=-(2**63), lt=2**64)]
+RowId = (
+    Annotated[str, Field(min_length=1, max_length=MOST_ID_CHARACTERS)]
+    | Annotated[StrictInt, Field(ge=-(2**63), lt=2**64)]
+)
 
 MOST_OUTCOMES = 1_000_000
 

@@ -115,7 +115,9 @@ class Recorder:
                 self._count_group(model_id, hour, requests)
             if n_lost := self._n_lost:
                 self._n_lost = 0
-                logger.warning("Monitoring left out %d rows, as it fell behind or lacks a file", n_lost)
+                logger.warning(
+                    "Monitoring left out %d rows, as it fell behind or lacks a file", n_lost
+                )
 
     def _count_group(self, model_id: str, hour: int, requests: list[_Request]) -> None:
         _, times, models, matrices, values, warnings, ids = zip(*requests, strict=True)
