@@ -53,7 +53,13 @@ def test_the_readme(follow, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("page", "expected"), [("client", "probability_Yes"), ("command-line", "Model small@1: cart")]
+    ("page", "expected"),
+    [
+        ("client", "probability_Yes"),
+        ("command-line", "Model small@1: cart"),
+        ("thresholds", "Decision threshold"),
+        ("effects", "Mean probability of Yes"),
+    ],
 )
 def test_the_pages_of_the_client_and_the_command_line(follow, page, expected):
     assert expected in follow((ROOT / f"docs/{page}.md").read_text())

@@ -195,6 +195,7 @@ def test_every_route_has_a_method(service, searched, tmp_path):
         [offline] = treefold.load_model(tmp_path / "model.joblib").predict(row)
         assert client.predict(searched, row)["prediction"][0] == offline
         assert client.explain(searched, row).predictions == [offline]
+        assert client.effects(searched, "plan").values == ["basic", "plus", "pro"]
         client.download_batch(client.wait(client.batch(searched, fresh)), tmp_path / "rows.csv")
         assert len(pd.read_csv(tmp_path / "rows.csv")) == 400
         slow = client.search(fresh, "churn", params={"n_estimators": 5000})

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.dashboard.tables import KIND, LARGE, MARKUP, PRICE, SIZE, SMALL, marked_up
 from tests.support.locked import LockedService
+from tests.support.samples import customers
 from tests.support.service import Service
 
 pytestmark = pytest.mark.slow
@@ -98,6 +99,22 @@ def test_from_upload_to_prediction(open_page, tmp_path):
             expect(page.locator(".pulls th").first).to_have_text(f"{SIZE} = {size}")
         assert page.locator("mark").count() == 0
         page.close()
+
+
+def test_the_threshold_slider_the_effects_and_an_interval(open_page, service):
+    dataset, fields = service.upload(customers()), {"params": {"n_estimators": 20}}
+    costly = service.train(dataset, target="churn", costs={"false_negative": 5}, **fields)
+    page = open_page(service, f"/ui/models/{costly['model_id']}")
+    expect(page.locator("#effects .plot")).to_have_count(5)
+    page.get_by_label("Try a threshold").press("Home")
+    expect(page.locator("[data-figure=threshold]")).to_have_text("0")
+    expect(page.locator("[data-figure=recall]")).to_have_text("1.000")
+
+    spend = service.train(dataset, target="spend", **fields)
+    page = open_page(service, f"/ui/models/{spend['model_id']}/predict")
+    expect(page.locator("#answer .interval")).to_contain_text("90% interval")
+    page.select_option("#level", "0.5")
+    expect(page.locator("#answer .interval")).to_contain_text("50% interval")
 
 
 def test_a_reading_is_corrected(open_page, service):

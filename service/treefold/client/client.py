@@ -17,7 +17,7 @@ from treefold.client.waiting import wait_for
 from treefold.errors import Conflict, InvalidInput
 from treefold.schemas.batches import BatchFormat
 from treefold.schemas.datasets import Dataset, DatasetSummary
-from treefold.schemas.explanations import Explanations, NodeSplits, TreeView
+from treefold.schemas.explanations import Effect, Explanations, NodeSplits, TreeView
 from treefold.schemas.jobs import Job
 from treefold.schemas.keys import ApiKey, KeyScope, NewApiKey
 from treefold.schemas.models import ExportFormat, ModelDetails, ModelSummary, Predictions
@@ -236,16 +236,24 @@ class Client:
         return self._ask(ModelDetails, "POST", "/v1/models", content=content, query={"name": name})
 
     def predict(
-        self, model: ModelRef, frame: "pd.DataFrame", *, probabilities: bool = True
+        self,
+        model: ModelRef,
+        frame: "pd.DataFrame",
+        *,
+        probabilities: bool = True,
+        threshold: float | None = None,
+        interval: float | None = None,
     ) -> "pd.DataFrame":
         """`prediction` and each `probability_<label>`, under the frame's own index."""
+
+        query = {"probabilities": probabilities, "threshold": threshold, "interval": interval}
 
         def send(ref: str, parquet: bytes) -> dict[str, Any]:
             file = {
                 "content": parquet,
                 "headers": {"Content-Type": "application/vnd.apache.parquet"},
             }
-            path, query = f"{_model(ref)}/predict", {"probabilities": probabilities}
+            path = f"{_model(ref)}/predict"
             return orjson.loads(self._connection.send("POST", path, query=query, **file).content)
 
         return predict_frame(send, _ref_of(model), frame)
@@ -257,10 +265,12 @@ class Client:
         *,
         ids: Iterable[str | int] | None = None,
         probabilities: bool = True,
+        threshold: float | None = None,
+        interval: float | None = None,
     ) -> Predictions:
         """One request for a few rows. With `ids`, the answers are kept for `outcomes`."""
         body = {"rows": _as_rows(rows)} | ({} if ids is None else {"ids": ids})
-        query = {"probabilities": probabilities}
+        query = {"probabilities": probabilities, "threshold": threshold, "interval": interval}
         return self._ask(Predictions, "POST", f"{_model(model)}/predict", body=body, query=query)
 
     def outcomes(
@@ -278,10 +288,14 @@ class Client:
         """Volume, drift and live scores, for the last `days` or from `since` to `until`."""
         return self._ask(Monitoring, "GET", f"{_model(model)}/monitoring", query=period)
 
-    def explain(self, model: ModelRef, rows: "Rows | pd.DataFrame") -> Explanations:
+    def explain(self, model: ModelRef, rows: "Rows | pd.DataFrame", **fields: Any) -> Explanations:
         """Each feature's contribution to each row's answer."""
-        body = {"rows": _as_rows(rows)}
+        body = {"rows": _as_rows(rows), **fields}
         return self._ask(Explanations, "POST", f"{_model(model)}/explain", body=body)
+
+    def effects(self, model: ModelRef, feature: str) -> Effect:
+        """Partial dependence: the mean prediction at each of the feature's values."""
+        return self._ask(Effect, "GET", f"{_model(model)}/effects", query={"feature": feature})
 
     def tree(self, model: ModelRef, **options: Any) -> TreeView:
         return self._ask(TreeView, "GET", f"{_model(model)}/tree", query=options)

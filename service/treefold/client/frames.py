@@ -84,13 +84,24 @@ def to_rows(frame: pd.DataFrame) -> list[dict[str, Any]]:
 def from_answer(answer: Mapping[str, Any]) -> pd.DataFrame:
     """Predictions under the names that a batch gives them."""
     predictions, shares = answer["predictions"], answer.get("probabilities")
+    bounds = answer.get("intervals")
     if not predictions or not isinstance(predictions[0], dict):
-        return pd.DataFrame({"prediction": predictions} | _by_label("probability_", shares))
+        labelled = _by_label("probability_", shares)
+        return pd.DataFrame({"prediction": predictions} | labelled | _by_end("", bounds))
     targets = list(predictions[0])
     columns = {f"prediction_{name}": [row[name] for row in predictions] for name in targets}
     for name in targets if shares else ():
         columns |= _by_label(f"probability_{name}=", [row[name] for row in shares or ()])
+    for name in targets if bounds else ():
+        columns |= _by_end(f"_{name}", [row[name] for row in bounds or ()])
     return pd.DataFrame(columns)
+
+
+def _by_end(suffix: str, bounds: Sequence[Sequence[float]] | None) -> dict[str, Any]:
+    if bounds is None:
+        return {}
+    low, high = np.array(bounds, np.float64).reshape(-1, 2).T
+    return {f"interval_low{suffix}": low, f"interval_high{suffix}": high}
 
 
 def _by_label(prefix: str, rows: Sequence[Mapping[str, float]] | None) -> dict[str, Any]:

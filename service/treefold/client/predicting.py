@@ -49,4 +49,6 @@ def predict_frame(
         warnings.warn(message, ServiceWarning, stacklevel=3)
     predicted = frames.joined(pieces, frame.index)
     predicted.attrs["model_id"] = ref
+    if "threshold" in answer:
+        predicted.attrs["threshold"] = answer["threshold"]
     return predicted

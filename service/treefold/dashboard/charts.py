@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from treefold.dashboard.formats import score, setting
+from treefold.dashboard.formats import cell, number, score, setting
+from treefold.schemas.explanations import Effect
 from treefold.schemas.monitoring import Monitoring
-from treefold.schemas.reports import ParameterCurve, Residuals, TargetDetails
+from treefold.schemas.reports import ParameterCurve, Residuals, TargetDetails, ThresholdPoint
 
 N_COLOURS = 8
 N_SHADES = 10
@@ -106,6 +107,30 @@ def validation_plot(curve: ParameterCurve, metric: str) -> Plot:
     return Plot(curve.parameter, "", x, y, series)
 
 
+def effect_plot(effect: Effect) -> Plot:
+    """Numbers lie on their own scale. Categories, dates and times stand evenly apart."""
+    labels = [cell(value) for value in effect.values]
+    places: list[float] = list(range(len(labels)))
+    ticks = list(zip(places, labels, strict=True))[:: math.ceil(len(labels) / _MOST_TICKS)]
+    x = Axis("", -0.4, len(labels) - 0.6, ticks)
+    if effect.type == "number" and not isinstance(effect.values[0], str):
+        x = axis("", places := [float(value) for value in effect.values])
+    style = "line" if effect.type in ("number", "datetime") else "apart"
+    series = [
+        Series(
+            name,
+            _points(places, line),
+            style,
+            [f"{label}: {number(each)}" for label, each in zip(labels, line, strict=True)],
+        )
+        for name, line in effect.lines().items()
+    ]
+    if len(series) > N_COLOURS:  # A crowd is drawn without dots.
+        series = [each._replace(style="line") for each in series]
+    y = axis(effect.measure, (value for each in series for _, value in each.points))
+    return Plot(effect.feature, "", x, y, series)
+
+
 def volume_plot(monitoring: Monitoring) -> Plot:
     """From the first hour that had rows, or a day before the end if that is earlier."""
     start = min(monitoring.volume[0].hour, monitoring.until - timedelta(days=1))
@@ -166,6 +191,14 @@ def _class_plots(details: TargetDetails) -> list[Plot]:
         plot("Calibration", "Best on the diagonal.", "Predicted", "Observed", calibration),
     ]
     return [each for each in plots if each.series]
+
+
+def cost_plot(points: Sequence[ThresholdPoint]) -> Plot:
+    line = Series("", [(each.threshold, each.cost) for each in points])
+    y = axis("Cost", [0, *(each.cost for each in points)])
+    return Plot(
+        "Cost at each threshold", "Best at the lowest.", axis("Threshold", (0, 1)), y, [line]
+    )
 
 
 def _residual_plots(residuals: Residuals) -> list[Plot]:

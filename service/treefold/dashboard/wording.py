@@ -26,6 +26,7 @@ METRICS = {
     "recall": Term("Recall", "Of the positive rows, the share that it finds"),
     "average_precision": Term("Average precision", "Precision over all thresholds"),
     "log_loss": Term("Log loss", "The error of its probabilities; lower is better"),
+    "brier": Term("Brier score", "The squared error of its probabilities; lower is better"),
     "f1_macro": Term("F1, macro", "Each class counts alike"),
     "precision_macro": Term("Precision, macro", "Each class counts alike"),
     "recall_macro": Term("Recall, macro", "Each class counts alike"),
@@ -36,6 +37,7 @@ METRICS = {
     "mse": Term("MSE", "Its mean squared error; lower is better"),
     "rmse": Term("RMSE", "Its typical error, large ones counting more; lower is better"),
     "mae": Term("MAE", "Its average error; lower is better"),
+    "mape": Term("MAPE", "Its average error as a share of the actual value; lower is better"),
 }
 COLUMN_TYPES = {
     "number": "Number",

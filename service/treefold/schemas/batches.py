@@ -4,13 +4,19 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from treefold.schemas.common import Request, Response
+from treefold.schemas.common import PredictionOptions, Request, Response
 
 BatchFormat = Literal["csv", "jsonl", "parquet"]
 DriftLevel = Literal["none", "moderate", "major"]
 
 
-class BatchRequest(Request):
+class BatchColumns(PredictionOptions):
+    """What a batch answers with."""
+
+    reasons: int = Field(0, ge=0, le=100, description="Add this many of each row's top reasons.")
+
+
+class BatchRequest(BatchColumns):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"dataset_id": "ds_0123456789abcdef", "keep_columns": ["species"]}]
@@ -19,17 +25,15 @@ class BatchRequest(Request):
 
     dataset_id: str
     keep_columns: list[str] = Field([], description="Columns to pass through, such as an id.")
-    probabilities: bool = Field(True, description="Whether to add a column for each class.")
     id_column: str | None = Field(None, description="Keep each answer under this id, for outcomes.")
 
 
-class BatchPlan(Response):
+class BatchPlan(BatchColumns):
     """The ref is settled when the job is accepted, so a later promotion does not change it."""
 
     dataset_id: str
     model_id: str
     keep_columns: list[str]
-    probabilities: bool
     id_column: str | None = None
 
 
@@ -53,6 +57,7 @@ class BatchResult(Response):
         description="Of the download, which also has those that the upload skipped."
     )
     columns: list[str] = Field(description="Of the download.")
+    threshold: float | None = Field(None, description="Of two classes: what decided between them.")
     drift: list[FeatureDrift] = Field(description="Greatest first.")
 
 

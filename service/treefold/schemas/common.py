@@ -15,6 +15,7 @@ AlgorithmName = Literal[
     "cart", "id3", "c45", "random_forest", "extra_trees", "voting_forest", "gradient_boosting"
 ]
 Label = bool | int | float | str
+Threshold = Annotated[float, Field(ge=0, le=1)]
 # A name stands in URLs and file names, and `@` parts it from a version or an alias.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
 
@@ -86,6 +87,17 @@ class Page(Response, Generic[Item]):
 class Paging(Request):
     limit: int = Field(100, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=2**31)
+
+
+class PredictionOptions(Request):
+    probabilities: bool = Field(True, description="Whether to give each class's probability.")
+    threshold: Threshold | None = Field(
+        None,
+        description="Predict the positive class from this probability up. Default: the model's.",
+    )
+    interval: float | None = Field(
+        None, gt=0, lt=1, description="For numbers: add intervals that hold this share of outcomes."
+    )
 
 
 def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> InvalidInput:

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from treefold.schemas.common import Label, Notice, Request, Response
+from treefold.schemas.common import Label, Notice, Request, Response, Threshold
+from treefold.schemas.datasets import ColumnType
 
 # A number to predict, or one for each class; with several targets, either of those by target.
 Amounts = float | dict[str, float] | dict[str, dict[str, float]]
@@ -64,6 +65,8 @@ class ExplanationRequest(Request):
     )
 
     rows: list[dict[str, Any]] = Field(min_length=1, description="As for a prediction.")
+    threshold: Threshold | None = Field(None, description="As for a prediction.")
+    interval: float | None = Field(None, gt=0, lt=1, description="As for a prediction.")
 
 
 class Explanations(Response):
@@ -72,11 +75,51 @@ class Explanations(Response):
     model_id: str
     predictions: list[Answer]
     probabilities: list[Amounts] | None = Field(description="Null for regression.")
+    threshold: float | None = Field(None, description="Of two classes: what decided between them.")
+    intervals: list[list[float] | dict[str, list[float]]] | None = None
     scale: Scale = Field(description=_SCALES)
     base_value: Amounts = Field(description="The answer when nothing is known of a row.")
     contributions: list[dict[str, Amounts]] = Field(description="For each row, by feature.")
     paths: list[DecisionPath] | None = Field(description="Null but for a single tree.")
     warnings: list[Notice]
+
+
+class EffectOptions(Request):
+    feature: str = Field(examples=["petal_length"])
+
+
+class Effect(Response):
+    """Partial dependence: the mean prediction, had every row held each of `values`."""
+
+    feature: str
+    type: ColumnType
+    values: list[Label] = Field(description="In the feature's own units or categories.")
+    predictions: list[Amounts] = Field(
+        description="One for each value. Of two classes, the positive one's probability."
+    )
+    positive_class: Label | None
+    n_rows: int = Field(description="How many rows were averaged.")
+
+    def lines(self) -> dict[str, list[float]]:
+        """`predictions` by class or target, as a table or a chart has them."""
+        lines: dict[str, list[float]] = {}
+
+        def add(names: tuple[str, ...], amounts: Any) -> None:
+            if isinstance(amounts, dict):
+                for name, each in amounts.items():
+                    add((*names, name), each)
+            else:
+                lines.setdefault(" = ".join(names), []).append(amounts)
+
+        for amounts in self.predictions:
+            add((), amounts)
+        return lines
+
+    @property
+    def measure(self) -> str:
+        if self.positive_class is None:
+            return "Mean prediction"
+        return f"Mean probability of {self.positive_class}"
 
 
 class TreeOptions(Request):

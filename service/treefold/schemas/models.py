@@ -84,10 +84,6 @@ class RetrainRequest(Request):
     alias: Name = "current"
 
 
-class PredictionOptions(Request):
-    probabilities: bool = Field(True, description="Whether to give each class's probability.")
-
-
 class PredictionRequest(Request):
     """Give `rows` or `columns`. Names that are not features are ignored."""
 
@@ -112,6 +108,10 @@ class Predictions(Response):
     model_id: str
     predictions: list[Label | dict[str, Label]]
     probabilities: list[dict[str, float] | dict[str, dict[str, float]]] | None = None
+    intervals: list[list[float] | dict[str, list[float]]] | None = Field(
+        None, description="Each row's `[low, high]`, if `interval` was given."
+    )
+    threshold: float | None = Field(None, description="Of two classes: what decided between them.")
     warnings: list[Notice]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from treefold.schemas.common import Notice, Request, Response
+from treefold.schemas.common import Notice, PredictionOptions, Request, Response
 
 Datatype = Literal[
     "BOOL",
@@ -59,7 +59,9 @@ class InferenceResponse(Response):
     id: str | None = None
     model_name: str
     model_version: str
-    parameters: dict[str, str] = Field(description="`model_id`, and any `warnings` as text.")
+    parameters: dict[str, str] = Field(
+        description="`model_id`, and any `threshold` and `warnings`."
+    )
     outputs: list[OutputTensor]
     warnings: list[Notice]
 
@@ -89,7 +91,7 @@ class SplitFrame(Request):
     index: list[Any] | None = Field(None, description="Ignored.")
 
 
-class InvocationOptions(Request):
+class InvocationOptions(PredictionOptions):
     probabilities: bool = Field(False, description="Whether to give each class's probability.")
 
 

@@ -8,7 +8,9 @@ from treefold.schemas.common import AlgorithmName, Label, Notice, Request, Respo
 from treefold.schemas.training import (
     ClassScores,
     ConfusionMatrix,
+    Costs,
     CrossValidation,
+    IntervalCoverage,
     Metric,
     NestedScores,
     OtherScore,
@@ -51,6 +53,17 @@ class CalibrationCurve(Response):
     n_rows: list[int]
 
 
+class ThresholdPoint(Response):
+    """The outcome of predicting the positive class from `threshold` up. Rows count by their weight."""
+
+    threshold: float
+    cost: float = Field(description="Of all mistakes, by `costs`.")
+    precision: float | None = Field(description="Null where no row is predicted positive.")
+    recall: float | None
+    false_positives: float
+    false_negatives: float
+
+
 class Histogram(Response):
     edges: list[float]
     counts: list[int]
@@ -75,6 +88,10 @@ class TargetDetails(Response):
     roc: list[RocCurve] | None = None
     precision_recall: list[PrecisionRecallCurve] | None = None
     calibration: list[CalibrationCurve] | None = None
+    thresholds: list[ThresholdPoint] | None = Field(
+        None, description="The model's own is among them."
+    )
+    costs: Costs | None = Field(None, description="Behind `thresholds`: the job's, or else 1 each.")
     residuals: Residuals | None = None
 
 
@@ -125,6 +142,7 @@ class Report(Assessment):
     cv: CrossValidation | None
     nested: NestedScores | None
     other_scores: list[OtherScore] = []
+    intervals: list[IntervalCoverage] = []
     importances: list[Importance] = Field(description="By impurity, the largest first.")
     validation_curves: list[ParameterCurve] = Field(description="For each parameter searched.")
     warnings: list[Notice]
@@ -147,6 +165,7 @@ class EvaluationPlan(Response):
     compare_to: str | None = Field(description="A model's id.")
     weight: str | None
     scoring: Metric
+    costs: Costs | None = None
 
 
 class Comparison(Response):

@@ -5,7 +5,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from treefold.errors import listed
-from treefold.schemas.common import AlgorithmName, Label, Name, Request, Response, TaskType
+from treefold.schemas.common import (
+    AlgorithmName,
+    Label,
+    Name,
+    Request,
+    Response,
+    TaskType,
+    Threshold,
+)
 
 Metric = Literal[
     "accuracy",
@@ -24,6 +32,8 @@ Metric = Literal[
     "average_precision",
     "log_loss",
     "neg_log_loss",
+    "brier",
+    "neg_brier_score",
     "r2",
     "rmse",
     "neg_root_mean_squared_error",
@@ -31,6 +41,8 @@ Metric = Literal[
     "neg_mean_squared_error",
     "mae",
     "neg_mean_absolute_error",
+    "mape",
+    "neg_mean_absolute_percentage_error",
 ]
 Scores = dict[str, float | None]
 RowNumbers = list[Annotated[int, Field(ge=0, le=2**40, strict=True)]]
@@ -100,6 +112,18 @@ class Holdout(Request):
         return self
 
 
+class Costs(Request):
+    """Of each kind of mistake, in any one unit."""
+
+    false_negative: float = Field(1, ge=1e-12, le=1e12, description="Of missing a positive row.")
+    false_positive: float = Field(1, ge=1e-12, le=1e12, description="Of a false alarm.")
+
+    @property
+    def break_even(self) -> float:
+        """The probability at which both answers cost the same."""
+        return self.false_positive / (self.false_positive + self.false_negative)
+
+
 def _example(**fields: Any) -> ConfigDict:
     iris = {"dataset_id": "ds_0123456789abcdef", "target": "species", "model_name": "iris"}
     return ConfigDict(json_schema_extra={"examples": [iris | fields]})
@@ -135,8 +159,21 @@ class LearningRequest(Request):
     tune_threshold: bool | ThresholdMetric = Field(
         False, description="Tune the decision threshold out of fold, for `scoring` or this metric."
     )
+    threshold: Threshold | None = Field(
+        None, description="Predict the positive class from this probability up."
+    )
+    costs: Costs | None = Field(None, description="Choose the threshold that costs least.")
+    intervals: bool = Field(
+        True, description="For numbers: record errors for prediction intervals."
+    )
     seed: int = Field(0, ge=0, lt=2**32)
     model_name: Name | None = None
+
+    @model_validator(mode="after")
+    def _one_threshold(self) -> Self:
+        if bool(self.tune_threshold) + (self.threshold is not None) + (self.costs is not None) > 1:
+            raise ValueError("Give only one of threshold, costs and tune_threshold")
+        return self
 
 
 class TrainingRequest(LearningRequest):
@@ -193,6 +230,9 @@ class Plan(Response):
     positive_class: Label | None
     ranked_by: Metric | None = Field(None, description="The candidates' metric, if not `scoring`.")
     tune_threshold: ThresholdMetric | None = None
+    threshold: Threshold | None = None
+    costs: Costs | None = None
+    intervals: bool = False
     seed: int
     model_name: str
     compare_to: str | None = Field(None, description="In a retraining, the current model's id.")
@@ -300,6 +340,20 @@ class Challenge(Response):
     reason: str
 
 
+class IntervalCoverage(Response):
+    """How often the held-out rows lay within their prediction intervals. Each row counts once."""
+
+    target: str
+    level: float
+    coverage: float
+    by_fifth: list[float | None] = Field(description="From the lowest predictions to the highest.")
+    mean_width: float
+
+    @property
+    def worst_fifth(self) -> float | None:
+        return min((each for each in self.by_fifth if each is not None), default=None)
+
+
 class TrainingResult(Response):
     task: TaskType
     algorithm: AlgorithmName
@@ -309,7 +363,7 @@ class TrainingResult(Response):
     params: dict[str, Any] = Field(description="All of the model's parameters.")
     n_rows: dict[str, int] = Field(description="Of `train`, `validation` and `test`.")
     size: ForestSize
-    threshold: float | None = Field(None, description="The tuned decision threshold.")
+    threshold: float | None = Field(None, description="The decision threshold, as given or tuned.")
     cv: CrossValidation | None = None
     nested: NestedScores | None = None
     train: Scores
@@ -318,6 +372,7 @@ class TrainingResult(Response):
     comparison: Challenge | None = Field(None, description="Where a retraining asked for one.")
     baseline: Scores = Field(description="Of always answering with the training rows' average.")
     other_scores: list[OtherScore] = []
+    intervals: list[IntervalCoverage] = []
     out_of_bag: Scores | None = None
     members: Scores | None = Field(None, description="A voting forest's trees' mean score.")
     pruning: Pruning | None = Field(None, description="For a single tree that was pruned.")

@@ -45,7 +45,7 @@ def test_columns_of_one_with_no_content_type(service, churn, expected):
     ]
     answer = post(service, INFER, content=json.dumps({"id": "7", "inputs": inputs}))
     assert (answer["id"], answer["model_version"]) == ("7", "1")
-    assert answer["parameters"] == {"model_id": churn}
+    assert answer["parameters"] == {"model_id": churn, "threshold": "0.5"}
     assert answer["outputs"][0]["data"] == expected["predictions"]
     assert {tuple(each["shape"]) for each in answer["outputs"]} == {(len(FRAME), 1)}
 

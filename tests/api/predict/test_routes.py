@@ -62,7 +62,7 @@ def test_the_threshold_is_compared_in_float64(service):
 def test_probabilities_can_be_left_out(service, row):
     for spelling in ("false", "0"):
         answer = post(service, f"{PREDICT}?probabilities={spelling}", json={"rows": [row]})
-        assert list(answer) == ["model_id", "predictions", "warnings"]
+        assert list(answer) == ["model_id", "predictions", "threshold", "warnings"]
     problem = post(service, f"{PREDICT}?probabilites=false", 422, json={"rows": [row]})
     assert "Did you mean 'probabilities'" in problem["detail"]
 

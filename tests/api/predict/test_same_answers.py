@@ -1,6 +1,5 @@
 """Every way of predicting gives the same answers, on categories, missing values and dates."""
 
-import dataclasses
 import io
 import json
 
@@ -20,10 +19,7 @@ from tests.support.orders import (
     tensors,
     train,
 )
-from tests.support.service import open_context
-from treefold.learning.model.file import save_model
 from treefold.learning.model.model import PredictionWarning
-from treefold.operations.models.artifacts import model_key
 
 
 def new_orders():
@@ -120,13 +116,7 @@ def test_for_numbers(service):
 
 
 def test_with_a_threshold(service):
-    model_id = train(service, "same-threshold", positive_class="Yes")["model_id"]
-    model = treefold.load_model(io.BytesIO(fetch(service, model_id, "joblib")))
-    with (
-        open_context(service.data_dir) as context,
-        context.artifacts.write(model_key(model_id)) as file,
-    ):
-        save_model(dataclasses.replace(model, threshold=0.15), file)
+    model_id = train(service, "same-threshold", positive_class="Yes", threshold=0.15)["model_id"]
     answer = check_every_route(service, model_id)
     assert answer["probability_Yes"].between(0.15, 0.45).any()
     assert ((answer["prediction"] == "Yes") == (answer["probability_Yes"] >= 0.15)).all()

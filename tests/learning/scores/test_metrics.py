@@ -12,6 +12,8 @@ def peer_score(name, classes, shares, weights):
     decided, options = shares.argmax(axis=1), {"sample_weight": weights}
     if name == "log_loss":
         return peer.log_loss(classes, shares, **options)
+    if name == "brier":
+        return peer.brier_score_loss(classes == 0, shares[:, 0], **options)
     if name in ("roc_auc", "average_precision") and shares.shape[1] == 2:
         return getattr(peer, f"{name}_score")(classes == 0, shares[:, 0], **options)
     if name == "roc_auc":
@@ -47,6 +49,7 @@ def test_number_metrics_equal_scikit_learns(seed, n_outputs, offset):
     for name, function, sign in [
         ("r2", peer.r2_score, 1),
         ("neg_mean_squared_error", peer.mean_squared_error, -1),
+        ("mape", peer.mean_absolute_percentage_error, 1),
         ("rmse", peer.root_mean_squared_error, 1),
         ("neg_mean_absolute_error", peer.mean_absolute_error, -1),
     ]:

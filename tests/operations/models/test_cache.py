@@ -13,8 +13,9 @@ from tests.support.service import open_context
 from treefold.api.predict import dispatch
 from treefold.api.predict.native_bodies import read_json
 from treefold.errors import Conflict, NotFound, TooLarge, Unavailable
-from treefold.operations.models import predict, registry
+from treefold.operations.models import aliases, predict, registry
 from treefold.operations.models.cache import ModelCache
+from treefold.schemas.common import PredictionOptions
 from treefold.store.model_refs import Version
 from treefold.store.rows import JobRow
 
@@ -108,7 +109,7 @@ def test_a_silent_database_or_a_cold_model_delays_no_loaded_model(
     async def ask(context):
         cache = context.model_cache
         monkeypatch.setattr(cache, stalled, partial(stall, getattr(cache, stalled)))
-        write = partial(dispatch.write_predictions, True)
+        write = partial(dispatch.write_predictions, PredictionOptions())
         answer = partial(
             dispatch.PredictionService(context).answer,
             body=json.dumps({"rows": [row]}).encode(),
@@ -142,7 +143,7 @@ def test_an_answer_too_long_to_hold_is_refused(service, churn, row):
 def test_a_model_that_a_live_job_needs_cannot_be_deleted(service):
     job = train(service, "needed")
     with open_context(service.data_dir) as context:
-        registry.delete_alias(context, "needed", "current")
+        aliases.delete_alias(context, "needed", "current")
         with context.database.begin() as db:
             row = db.get(JobRow, job["id"])
             # A lease that never ends keeps workers off it.

@@ -118,6 +118,7 @@ def test_every_kind_arrives_whole(source, files, context):
         imported = import_bytes(context, content)
         assert (imported.name, imported.aliases, imported.job_id) == (name, ["current"], None)
         before, after = (model_to_plain(open_model(each, name)[1]) for each in (source, context))
+        np.testing.assert_equal(after.pop("error_models"), before.pop("error_models"))
         for part, array in before.pop("forest").items():
             np.testing.assert_array_equal(after["forest"].pop(part), array, strict=True)
         assert after.pop("forest") == {} and json.dumps(after) == json.dumps(before)

@@ -17,13 +17,14 @@ from treefold.api.predict.dispatch import (
 )
 from treefold.api.predict.native_bodies import read_json
 from treefold.errors import TreefoldError
+from treefold.schemas.common import PredictionOptions
 
 _ROUTE = SimpleNamespace(path="/v1/models/{ref}/predict")
 _PATH = re.compile(r"/v1/models/([^/]+)/predict")
 _WRITERS: dict[bytes, ResponseWriter] = {
-    b"": partial(write_predictions, True),
-    b"probabilities=true": partial(write_predictions, True),
-    b"probabilities=false": partial(write_predictions, False),
+    b"": partial(write_predictions, PredictionOptions()),
+    b"probabilities=true": partial(write_predictions, PredictionOptions()),
+    b"probabilities=false": partial(write_predictions, PredictionOptions(probabilities=False)),
 }
 
 

@@ -24,13 +24,13 @@ from starlette.types import Scope
 from treefold.api.middleware.request_state import state_of
 from treefold.api.predict.native_bodies import FileReader, RowIds, is_table_file
 from treefold.errors import Unavailable
-from treefold.learning.model.outputs import answers, keyed_values
+from treefold.learning.model.outputs import answers, intervals, keyed_values
 from treefold.operations.context import Context
 from treefold.operations.models.cache import Served
 from treefold.operations.models.predict import predict_within_limit
 from treefold.operations.monitoring.recorder import Recorder
 from treefold.processes import ChildPool
-from treefold.schemas.common import Notice
+from treefold.schemas.common import Notice, PredictionOptions
 from treefold.schemas.datasets import FileOptions
 from treefold.tables.features.encoder import Encoded, Encoder
 
@@ -59,6 +59,7 @@ _SWITCH_SECONDS = 0.001
 
 class Predicted(NamedTuple):
     served: Served
+    matrix: np.ndarray
     values: np.ndarray
     warnings: list[Notice]
     asked: Any  # What the reader kept of the request, for the writer.
@@ -140,20 +141,26 @@ class PredictionService:
     ) -> Response:
         (version, model), (matrix, warnings) = served, encoded
         values = predict_within_limit(model, matrix)
-        response = write(Predicted(served, values, warnings, asked))
+        response = write(Predicted(served, matrix, values, warnings, asked))
         ids = asked if type(asked) is RowIds else None
         self.recorder.note(version.id, model, matrix, values, warnings, ids)
         return response
 
 
-def write_predictions(with_probabilities: bool, answer: Predicted) -> Response:
+def write_predictions(options: PredictionOptions, answer: Predicted) -> Response:
     (version, model), values = answer.served, answer.values
+    model = model.with_threshold(options.threshold)
     content = {
         "model_id": version.id,
         "predictions": json_list(values, partial(answers, model)),
     }
-    if with_probabilities and not model.is_regression:
+    if options.probabilities and not model.is_regression:
         content["probabilities"] = json_list(values, partial(keyed_values, model))
+    if options.interval is not None:
+        bounds = np.stack(model.intervals(answer.matrix, values, options.interval), axis=1)
+        content["intervals"] = json_list(bounds, partial(intervals, model))
+    if model.deciding_threshold is not None:
+        content["threshold"] = model.deciding_threshold
     content["warnings"] = answer.warnings
     return Response(
         orjson.dumps(content, default=BaseModel.model_dump), media_type="application/json"

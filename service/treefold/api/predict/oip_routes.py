@@ -12,6 +12,7 @@ from pydantic import BaseModel
 import treefold
 from treefold.api.dependencies import AppServices
 from treefold.api.predict.dispatch import Predicted, json_list
+from treefold.api.predict.native_bodies import validate
 from treefold.api.predict.oip_bodies import (
     JSON_LENGTH_HEADER,
     datatype_of,
@@ -23,7 +24,7 @@ from treefold.api.routes import health
 from treefold.api.routes.models import Ref
 from treefold.errors import InvalidInput, suggest
 from treefold.operations.models.registry import list_versions
-from treefold.schemas.common import Problem
+from treefold.schemas.common import PredictionOptions, Problem
 from treefold.schemas.protocols import (
     Datatype,
     InferenceRequest,
@@ -150,8 +151,16 @@ def _datatype_for(feature: Feature) -> Datatype:
 
 def _write_tensors(answer: Predicted) -> Response:
     (version, model), request = answer.served, answer.asked
-    columns = model.answer_columns(answer.values)
-    all_binary = (request.parameters or {}).get("binary_data_output", False)
+    given = request.parameters or {}
+    options = validate(
+        PredictionOptions,
+        {name: given[name] for name in given.keys() & PredictionOptions.model_fields},
+    )
+    model = model.with_threshold(options.threshold)
+    columns = model.answer_columns(answer.values, options.probabilities)
+    if options.interval is not None:
+        columns |= model.interval_columns(answer.matrix, answer.values, options.interval)
+    all_binary = given.get("binary_data_output", False)
     wanted = request.outputs or [RequestedOutput(name=name) for name in columns]
     outputs, packed = [], []
     for name, each in {each.name: each for each in wanted}.items():
@@ -177,6 +186,8 @@ def _write_tensors(answer: Predicted) -> Response:
         "outputs": outputs,
         "warnings": answer.warnings,
     }
+    if model.deciding_threshold is not None:  # As text: not every client takes a fraction here.
+        content["parameters"]["threshold"] = str(model.deciding_threshold)
     if answer.warnings:  # Most clients keep `parameters`, and drop a field that they do not know.
         content["parameters"]["warnings"] = " ".join(each.message for each in answer.warnings)
     text = orjson.dumps(content, default=BaseModel.model_dump)

@@ -15,8 +15,9 @@ from treefold.api.predict.dispatch import (
 from treefold.api.predict.mlflow_bodies import read_invocation
 from treefold.api.predict.native_bodies import read_json
 from treefold.api.routes.models import Ref
+from treefold.schemas.common import PredictionOptions
 from treefold.schemas.datasets import FileQuery
-from treefold.schemas.models import PredictionOptions, PredictionRequest, Predictions
+from treefold.schemas.models import PredictionRequest, Predictions
 from treefold.schemas.protocols import Invocation, InvocationOptions, ModelReadiness
 
 router = APIRouter(prefix="/v1/models", tags=["predictions"])
@@ -70,7 +71,7 @@ async def _answer_json_or_file(
     options: PredictionQuery | InvocationQuery,
 ) -> Response:
     read = services.predictions.reader_for(request.scope, await request.body(), read, options)
-    write = partial(write_predictions, options.probabilities)
+    write = partial(write_predictions, options)
     return await answer_request(services, request, ref, read, write)
 
 

@@ -4,8 +4,10 @@ import orjson
 from fastapi import APIRouter, Path, Query, Response
 
 from treefold.api.dependencies import AppContext
-from treefold.operations.models import explanations
+from treefold.operations.models import effects, explanations
 from treefold.schemas.explanations import (
+    Effect,
+    EffectOptions,
     ExplanationRequest,
     Explanations,
     NodeSplits,
@@ -29,11 +31,17 @@ def explain(ref: str, body: ExplanationRequest, context: AppContext) -> Response
 
     Takes up to 1,000 rows, and fewer for a very large or very wide model.
     """
-    explained = explanations.explain(context, ref, body.rows)
+    explained = explanations.explain(context, ref, body.rows, body.threshold, body.interval)
     # A row at a time: one call for a million numbers would keep every other thread waiting.
     rows = b",".join([orjson.dumps(row) for row in explained.contributions])
     others = explained.model_dump_json(exclude={"contributions"}).encode().removesuffix(b"}")
     return Response(b'%b,"contributions":[%b]}' % (others, rows), media_type="application/json")
+
+
+@router.get("/{ref}/effects")
+def get_effect(ref: str, options: Annotated[EffectOptions, Query()], context: AppContext) -> Effect:
+    """A feature's partial dependence, over a sample of the training rows that the job kept."""
+    return effects.get_effect(context, ref, options.feature)
 
 
 @router.get(

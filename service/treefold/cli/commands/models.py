@@ -26,6 +26,7 @@ from treefold.cli.output.terminal import (
     print_facts,
     print_json,
     print_list,
+    print_table,
     say,
     setting,
     warn,
@@ -140,6 +141,21 @@ def evaluate(
             say()
             say(f"{compare_to} has {score}. {better} is clearly better.")
         return None
+
+
+@commands.command()
+@grouped
+def effects(model: Model, feature: str, *, as_json: AsJson = False, place: Place) -> None:
+    """Show how the mean prediction changes with a feature."""
+    with connect(place) as client:
+        effect = client.effects(model, feature)
+        if as_json:
+            return print_json(effect)
+        lines = effect.lines()
+        names = [name or effect.measure for name in lines]
+        return print_table(
+            [feature, *names], zip(map(str, effect.values), *lines.values(), strict=True)
+        )
 
 
 @commands.command()

@@ -33,6 +33,13 @@ def predict(
     probabilities: Annotated[
         bool, option("A column for each class (default).", "--probabilities/--no-probabilities")
     ] = True,
+    threshold: Annotated[
+        float | None, option("Predict the positive class from this probability up.", metavar="P")
+    ] = None,
+    interval: Annotated[
+        float | None, option("Add bounds that hold this share of outcomes.", metavar="LEVEL")
+    ] = None,
+    reasons: Annotated[int, option("Add each row's top reasons.", metavar="N")] = 0,
     as_json: Annotated[bool, option("The same as --format jsonl.", "--json")] = False,
     *,
     reading: ReadingOptions,
@@ -42,6 +49,17 @@ def predict(
 
     Example: treefold predict customers new.csv --keep id -o answers.csv
     """
+    from pydantic import ValidationError
+
+    from treefold.schemas.batches import BatchColumns, BatchResult
+    from treefold.schemas.common import explain_invalid
+
+    try:
+        wanted = BatchColumns(
+            probabilities=probabilities, threshold=threshold, interval=interval, reasons=reasons
+        )
+    except ValidationError as error:
+        raise explain_invalid(error.errors()) from None
     check_file(file)
     output = None if output == Path("-") else output
     format = _checked_format("jsonl" if as_json else format, output, file)
@@ -49,10 +67,8 @@ def predict(
     if model.endswith(".joblib") or "/" in model:
         from treefold.cli.commands.predict_offline import predict_with_file
 
-        n_rows = predict_with_file(model, file, reading, keep, probabilities, format, destination)
+        n_rows = predict_with_file(model, file, reading, keep, wanted, format, destination)
     else:
-        from treefold.schemas.batches import BatchResult
-
         with connect(place, runs_jobs=True) as client:
             found = client.model(model)  # Before an upload that may be long.
             dataset = obtain_dataset(client, file, reading)
@@ -60,7 +76,7 @@ def predict(
                 kept = names_in(keep, [column.name for column in dataset.columns])
                 # The batch answers a row of totals too.
                 warn([each for each in dataset.warnings if not each.code.endswith("totals_row")])
-                job = client.batch(found, dataset, keep_columns=kept, probabilities=probabilities)
+                job = client.batch(found, dataset, keep_columns=kept, **wanted.model_dump())
                 job = see_through(client, job)
             finally:
                 discard(client, dataset, file)

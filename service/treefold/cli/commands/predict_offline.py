@@ -14,9 +14,10 @@ from treefold.cli.options import ReadingOptions, names_in
 from treefold.cli.output.terminal import warn
 from treefold.core.jit.threads import all_cores
 from treefold.errors import InvalidInput, suggest
+from treefold.learning.explain.answer_table import answer_table
 from treefold.learning.model.file import load_model
 from treefold.operations.jobs.kinds.batch_download import converted
-from treefold.schemas.batches import BatchFormat
+from treefold.schemas.batches import BatchColumns, BatchFormat
 from treefold.schemas.common import explain_invalid
 from treefold.schemas.datasets import ReadOptions
 from treefold.server.startup import read_settings
@@ -29,7 +30,7 @@ def predict_with_file(
     file: str,
     reading: ReadingOptions,
     keep: list[str] | None,
-    with_probabilities: bool,
+    wanted: BatchColumns,
     file_format: BatchFormat,
     destination: Path | IO[bytes],
 ) -> int:
@@ -42,8 +43,10 @@ def predict_with_file(
     data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     matrix, warnings = model.encoder.encode_csv(data, options=options, settings=settings)
     warn(warnings)
-    values = model.predict_values(matrix, settings.threads or all_cores())
-    columns = model.answer_columns(values, with_probabilities)
+    n_threads = settings.threads or all_cores()
+    columns = answer_table(
+        model, matrix, model.predict_values(matrix, n_threads), wanted, n_threads
+    )
     if keep:
         cells = read_cells(data, options, settings, model.encoder.names)
         columns = _kept(cells, names_in(keep, cells.names), list(columns)) | columns

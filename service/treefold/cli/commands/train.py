@@ -68,6 +68,12 @@ class Learning:
     task: Annotated[str | None, option("classification or regression.", metavar="NAME")] = None
     scoring: Annotated[str | None, option("Such as f1, roc_auc or mae.", metavar="METRIC")] = None
     positive_class: Annotated[str | None, option("[default: the rarer]", metavar="LABEL")] = None
+    threshold: Annotated[
+        float | None, option("Predict the positive class from this probability up.", metavar="P")
+    ] = None
+    costs: Annotated[
+        str | None, option("Of a miss and of a false alarm, as 5:1.", metavar="MISS:ALARM")
+    ] = None
     cv: Annotated[
         str | None,
         option("stratified, kfold, group, stratified_group, time or column.", metavar="KIND"),
@@ -95,6 +101,8 @@ class Learning:
             "params": read_pairs("--param", self.params or (), read_value) or None,
             "grid": read_pairs("--grid", self.grid or (), read_values) or None,
             "cv": without_none(cv) or None,
+            "threshold": self.threshold,
+            "costs": None if self.costs is None else _costs(self.costs),
         }
         for name in ("features", "exclude", "categorical"):
             request[name] = names_in(getattr(self, name), columns) or None
@@ -108,6 +116,14 @@ class Learning:
 
 def _one_or_several(names: list[str]) -> str | list[str] | None:
     return names[0] if len(names) == 1 else names or None
+
+
+def _costs(text: str) -> dict[str, float]:
+    try:
+        miss, alarm = map(float, text.split(":"))
+    except ValueError:
+        raise InvalidInput("invalid_option", "--costs takes two numbers, as in 5:1.") from None
+    return {"false_negative": miss, "false_positive": alarm}
 
 
 def _holdout(text: str, columns: list[str]) -> dict[str, Any] | None:

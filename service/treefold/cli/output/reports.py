@@ -15,6 +15,7 @@ _FEATURES_SHOWN = 10
 _CLASSES_IN_A_MATRIX = 8
 _CLASSES_SHOWN = 30
 _BAR_WIDTH = 20
+_THRESHOLDS_SHOWN = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
 def print_leaderboard(job: "Job", candidates: Sequence["Candidate"]) -> None:
@@ -53,6 +54,16 @@ def print_report(report: "Report") -> None:
             say(f"{label} {scores.metric}: {figure(scores.mean)}, std {figure(scores.std)}")
     if report.threshold is not None:
         say(f"Decision threshold: {figure(report.threshold)}")
+        _print_thresholds(report)
+    if report.intervals:
+        heading("Prediction intervals")
+        print_table(
+            ["target", "level", "coverage", "in the worst fifth", "mean width"],
+            [
+                [each.target, each.level, each.coverage, each.worst_fifth, each.mean_width]
+                for each in report.intervals
+            ],
+        )
     _print_importances(report)
 
 
@@ -85,6 +96,17 @@ def print_assessment(
         heading(f"Target {target}")
         print_table(["metric", "score"], details.metrics.items())
         _print_classes(details)
+
+
+def _print_thresholds(report: "Report") -> None:
+    if points := report.thresholds:
+        shown = [
+            each for each in points if each.threshold in (*_THRESHOLDS_SHOWN, report.threshold)
+        ]
+        print_table(
+            ["threshold", "cost", "precision", "recall"],
+            [[each.threshold, each.cost, each.precision, each.recall] for each in shown],
+        )
 
 
 def _print_other_scores(others: Sequence["OtherScore"]) -> None:

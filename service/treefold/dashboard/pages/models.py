@@ -14,8 +14,9 @@ from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, list_datasets, list_rows
 from treefold.operations.jobs.jobs import get_job
 from treefold.operations.models.aliases import list_moves, rollback_targets
+from treefold.operations.models.effects import get_effects
 from treefold.operations.models.explanations import get_tree
-from treefold.operations.models.registry import get_model, list_models
+from treefold.operations.models.registry import get_model, list_models, open_model
 from treefold.operations.models.reports import get_report
 from treefold.operations.monitoring.summary import get_monitoring
 from treefold.schemas.common import Paging
@@ -26,6 +27,8 @@ from treefold.schemas.monitoring import Period
 router = page_router("/ui/models/{ref}")
 
 _USUAL_LEVELS = 3  # As many as fit the page's width.
+_EFFECTS_SHOWN = 6
+_INTERVAL_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 
 
 def _about(context: Context, ref: str) -> dict[str, Any]:
@@ -46,6 +49,18 @@ def show_model(request: Request, context: PageContext, ref: str) -> Response:
 def show_report(request: Request, context: PageContext, ref: str) -> Response:
     """A part of the model's page."""
     return render(request, "model/_report.html", report=get_report(context, ref))
+
+
+@router.get("/effects")
+def show_effects(request: Request, context: PageContext, ref: str) -> Response:
+    """A part of the model's page."""
+    report = get_report(context, ref)
+    used = [each for each in report.importances if each.impurity]
+    used.sort(key=lambda each: -(each.permutation or 0))
+    effects = get_effects(
+        context, report.model_id, [each.feature for each in used[:_EFFECTS_SHOWN]]
+    )
+    return render(request, "model/_effects.html", effects=[each for each in effects if each.values])
 
 
 @router.get("/curves")
@@ -91,7 +106,9 @@ def show_prediction_form(
         values = {
             each["name"]: labelled(cells[each["name"]], each["conventions"]) for each in columns
         }
-    return render(request, "model/predict.html", values=values, **about)
+    errors = open_model(context, about["model"].id)[1].error_models
+    levels = [each for each in _INTERVAL_LEVELS if errors and each <= errors[0].highest_level]
+    return render(request, "model/predict.html", values=values, levels=levels, **about)
 
 
 @router.get("/monitoring")

@@ -56,6 +56,13 @@ document.addEventListener("change", ({ target: field }) => {
   requery(part, `?${query}`);
 });
 
+// data-slider: a range that picks, for each figure beside it, one of that figure's data-steps.
+document.addEventListener("input", ({ target: range }) => {
+  const figures = range.closest("[data-slider]")?.querySelectorAll("[data-steps]") ?? [];
+  for (const figure of figures) figure.textContent = JSON.parse(figure.dataset.steps)[range.value];
+  if (figures.length) range.ariaValueText = figures[0].textContent;
+});
+
 // data-call: a form that is one call to the API. data-then is where to go next; by default, here.
 for (const form of document.querySelectorAll("form[data-call]")) {
   const [method, path] = form.dataset.call.split(" ");

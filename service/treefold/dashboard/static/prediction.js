@@ -7,6 +7,7 @@ const MOST_REASONS = 8;
 const form = document.getElementById("row");
 const shown = document.getElementById("answer");
 const problem = document.getElementById("problem"); // Holds no button, so none is off while one is pressed.
+const level = document.getElementById("level"); // Only where the model has intervals.
 const targets = JSON.parse(form.dataset.targets);
 const fields = new Map([...form.querySelectorAll("[data-name]")].map((label) => [label.dataset.name, label.lastElementChild]));
 
@@ -57,6 +58,10 @@ function targetCard(answer, target) {
   const figure = element("p", "figure", answer.probabilities ? String(prediction) : number(prediction));
   const card = element("section", "card stack", element("div", "", element("h2", "hint", `Predicted ${target}`), figure));
   if (!answer.probabilities) {
+    if (answer.intervals) {
+      const [low, high] = own(answer.intervals[0]).map(number);
+      figure.after(element("p", "interval", `${percent(Number(level.value))} interval: ${low} to ${high}`));
+    }
     const isLog = answer.scale === "log";
     const effect = isLog ? "raises or lowers that by a percentage" : "moves that up or down";
     const hint = `The average row gets ${number(isLog ? Math.exp(base) : base)}. Each value ${effect}.`;
@@ -74,6 +79,7 @@ function targetCard(answer, target) {
   }[answer.scale];
   card.append(
     element("table", "bars", ...lines),
+    ...(answer.threshold === null ? [] : [element("p", "hint", `Decided by a threshold of ${percent(answer.threshold)}.`)]),
     titled("Why", hint),
     reasons(pulls.map(([name, pull]) => [name, pull[key]]), (pull) => (answer.scale === "probability" ? 100 * pull : pull)),
   );
@@ -91,7 +97,8 @@ let latest = 0;
 async function predict() {
   const turn = ++latest;
   const row = Object.fromEntries([...fields].map(([name, field]) => [name, valueOf(field)]));
-  const answer = await call("POST", `/v1/models/${form.dataset.model}/explain`, { rows: [row] }).catch((error) => {
+  const body = { rows: [row], interval: level ? Number(level.value) : undefined };
+  const answer = await call("POST", `/v1/models/${form.dataset.model}/explain`, body).catch((error) => {
     if (turn === latest) shown.replaceChildren(); // An earlier row's answer must not pass for this one's.
     throw error;
   });
@@ -108,5 +115,5 @@ onSubmit(form, async () => {
   // On a phone the answer lies below the form.
   if (shown.offsetTop > form.offsetTop) shown.scrollIntoView();
 });
-form.addEventListener("change", ({ target }) => target.closest("[data-name]") && form.reportValidity() && attempt(problem, predict));
+form.addEventListener("change", ({ target }) => target.closest("[data-name], #level") && form.reportValidity() && attempt(problem, predict));
 if (shown.querySelector(".waiting")) attempt(form, predict);

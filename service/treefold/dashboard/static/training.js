@@ -60,6 +60,8 @@ function body() {
     holdout: holdout(),
     weight: text("weight"),
     tune_threshold: text("tune_threshold") && true,
+    threshold: number("threshold"),
+    costs: text("miss_cost") && { false_negative: number("miss_cost"), false_positive: 1 },
     seed: number("seed"),
     model_name: text("model_name"),
   };

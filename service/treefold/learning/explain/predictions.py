@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from treefold.core.data.category_means import look_up_categories
-from treefold.core.predict.shap import contributions
+from treefold.core.predict.shap import Contributions, contributions
 from treefold.core.tree.nodes import LEAF
 from treefold.core.tree.trace import find_ends
 from treefold.errors import TooLarge
 from treefold.learning.explain import conditions
 from treefold.learning.explain.tree_nodes import TreeNavigator
 from treefold.learning.model.model import Model
-from treefold.learning.model.outputs import answers, keyed_values
+from treefold.learning.model.outputs import answers, intervals, keyed_values
 from treefold.schemas.explanations import DecisionPath, Explanations, Step
 
 MAX_ROWS = 1_000
@@ -32,7 +32,17 @@ def row_limit(model: Model) -> int:
     )
 
 
-def explain_rows(model_id: str, model: Model, rows: Sequence[Row], n_threads: int) -> Explanations:
+def contributions_of(model: Model, matrix: np.ndarray, n_threads: int) -> Contributions:
+    players, are_shares = model.encoder.feature_of_column, model.scale == "probability"
+    base, values = found = contributions(model.ensemble, players, matrix, are_shares, n_threads)
+    if model.scale == "log_odds":  # Trees add to the second class alone, which the first one loses.
+        base[0], values[..., 0] = -base[1], -values[..., 1]
+    return found
+
+
+def explain_rows(
+    model_id: str, model: Model, rows: Sequence[Row], n_threads: int, interval: float | None = None
+) -> Explanations:
     if len(rows) > (limit := row_limit(model)):
         raise TooLarge(
             "too_many_rows",
@@ -41,13 +51,11 @@ def explain_rows(model_id: str, model: Model, rows: Sequence[Row], n_threads: in
         )
     trees, encoder = model.ensemble.trees, model.encoder
     matrix, warnings = encoder.encode_rows(rows)
-    names, players = encoder.names, encoder.feature_of_column
-    base, values = contributions(
-        model.ensemble, players, matrix, model.scale == "probability", n_threads
-    )
-    if model.scale == "log_odds":  # Trees add to the second class alone, which the first one loses.
-        base[0], values[..., 0] = -base[1], -values[..., 1]
+    names, (base, values) = encoder.names, contributions_of(model, matrix, n_threads)
     predicted, paths = model.predict_values(matrix), None
+    bounds = None
+    if interval is not None:
+        bounds = intervals(model, np.stack(model.intervals(matrix, predicted, interval), axis=1))
     if trees.n_trees == 1 and model.ensemble.is_average:
         tree, ends = (
             TreeNavigator(model.ensemble, encoder.columns),
@@ -60,6 +68,8 @@ def explain_rows(model_id: str, model: Model, rows: Sequence[Row], n_threads: in
         model_id=model_id,
         predictions=answers(model, predicted),
         probabilities=None if model.is_regression else keyed_values(model, predicted),
+        threshold=model.deciding_threshold,
+        intervals=bounds,
         scale=model.scale,
         base_value=keyed_values(model, base[None])[0],
         contributions=[dict(zip(names, keyed_values(model, each), strict=True)) for each in values],

@@ -10,6 +10,7 @@ import joblib
 
 from treefold.core.predict.ensemble import Ensemble
 from treefold.errors import DamagedFile, InvalidInput, TreefoldError
+from treefold.learning.model.intervals import ErrorModel
 from treefold.learning.model.model import Model
 from treefold.tables.features.encoder import Encoder
 
@@ -27,6 +28,7 @@ def model_to_plain(model: Model) -> dict[str, Any]:
         "algorithm": model.algorithm,
         "positive_class": model.positive_class,
         "threshold": model.threshold,
+        "error_models": [each.to_plain() for each in model.error_models],
     }
 
 
@@ -46,6 +48,7 @@ def model_from_plain(stored: object) -> Model:
         stored["algorithm"],
         stored["positive_class"],
         stored["threshold"],
+        [ErrorModel.from_plain(each) for each in stored.get("error_models", ())],
     )
 
 

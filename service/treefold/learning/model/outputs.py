@@ -23,6 +23,11 @@ def answers(model: Model, values: np.ndarray) -> list[Any]:
     return _by_line(model, model.answers(values))
 
 
+def intervals(model: Model, bounds: np.ndarray) -> list[Any]:
+    """`bounds` is (n, n_targets, 2)."""
+    return _by_line(model, bounds.swapaxes(0, 1).tolist())
+
+
 def _by_line(model: Model, by_target: Sequence[list[Any]]) -> list[Any]:
     if len(by_target) == 1:
         return by_target[0]

@@ -50,7 +50,8 @@ def leaves_split_open(request: LearningRequest) -> bool:
 
 
 def _has_folds(request: LearningRequest) -> bool:
-    return bool(request.cv or isinstance(request, SearchRequest) or request.tune_threshold)
+    is_tuned = request.tune_threshold or request.costs
+    return bool(request.cv or isinstance(request, SearchRequest) or is_tuned)
 
 
 def split_by(
@@ -142,7 +143,7 @@ def _choose_folds(request: LearningRequest, table: Table, task: TaskType) -> Fol
         return None
     is_search = isinstance(request, SearchRequest)
     if request.cv is None and "cv" in request.model_fields_set:
-        need = "A search compares its candidates" if is_search else "tune_threshold works"
+        need = "A search compares its candidates" if is_search else "tune_threshold and costs work"
         raise InvalidInput(
             "invalid_folds",
             f"{need} on folds, so cv cannot be null. Leave it out for the default folds; a plain "

@@ -103,6 +103,9 @@ def make_plan(
         else None,
         positive_class=positive_class,
         tune_threshold=_threshold_metric(request, scoring, positive_class),
+        threshold=request.threshold,
+        costs=request.costs,
+        intervals=request.intervals and task == "regression",
         seed=request.seed,
         model_name=request.model_name or _name_from(dataset.name),
     )

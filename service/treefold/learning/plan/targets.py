@@ -128,4 +128,9 @@ def study_targets(
         raise InvalidInput(
             "invalid_positive_class", "positive_class needs one target with two classes."
         )
+    if request.costs or request.threshold is not None:
+        if positive_class is None:
+            field = "costs" if request.costs else "threshold"
+            raise InvalidInput("invalid_threshold", f"`{field}` needs one target with two classes.")
+        scoring = "roc_auc"  # Such a threshold gives up accuracy on purpose.
     return request.scoring or scoring, positive_class

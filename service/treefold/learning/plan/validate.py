@@ -5,7 +5,7 @@ from typing import Any
 
 from treefold.errors import InvalidInput, listed
 from treefold.learning.algorithms.training_data import LARGEST_TARGET, SMALLEST_TARGET
-from treefold.learning.scores.metrics import FOR_TWO_CLASSES, metrics_for, plain_name
+from treefold.learning.scores.metrics import metrics_for, plain_name
 from treefold.learning.search.expand_grid import learner_for, values_to_check
 from treefold.learning.search.job_data import JobData
 from treefold.schemas.training import Plan
@@ -42,12 +42,19 @@ def check_targets(job_data: JobData, settings: Settings) -> None:
                 "that cell if it stands for a missing value.",
             )
     check_metric(plan.scoring, plan.task == "regression", plan.positive_class is not None)
+    if (
+        plain_name(plan.scoring) == "mape"
+        and not job_data.truth.targets.numbers[:, job_data.rows].all()
+    ):
+        raise InvalidInput(
+            "undefined_score", "mape is undefined where the target is 0. Score by 'mae' or 'rmse'."
+        )
 
 
 def check_metric(scoring: str, is_regression: bool, has_positive_class: bool) -> None:
     if plain_name(scoring) not in (fitting := metrics_for(is_regression, has_positive_class)):
         reason = f"does not fit {'regression' if is_regression else 'classification'}"
-        if not is_regression and scoring in FOR_TWO_CLASSES:
+        if not is_regression and plain_name(scoring) in metrics_for(False, True):
             reason = "needs one target with two classes"
         raise InvalidInput(
             "invalid_metric", f"{scoring!r} {reason}. Choose from {listed(fitting)}."

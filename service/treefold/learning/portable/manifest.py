@@ -79,6 +79,7 @@ class StoredModel(_Exact):
     algorithm: AlgorithmName
     positive_class: _Label | None
     threshold: float | None = Field(ge=0)
+    error_models: list[_EnsembleScalars] = []  # Of each one's spread.
 
 
 class Origin(BaseModel):

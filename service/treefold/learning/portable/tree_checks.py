@@ -8,7 +8,6 @@ import numpy as np
 from treefold.core.predict.ensemble import Ensemble
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import (
-    ABOVE_ALL,
     LEAF,
     MAX_BRANCHES,
     MAX_SUBSET_LEVELS,
@@ -90,9 +89,8 @@ def _check_splits(trees: NodeTable, n_codes: np.ndarray) -> np.ndarray:
     require((masks % 1 == 0) & (masks // 2**MISSING_BIT == 1), "a subset is not a mask")
     require((codes >= 0) & (codes <= MAX_SUBSET_LEVELS), "a subset does not fit its column")
     has_subsets = np.bincount(column[is_subset], minlength=len(n_codes)) > 0
-    require(
-        operand[is_threshold & has_subsets[column]] == ABOVE_ALL, "a column has two kinds of split"
-    )
+    is_beside = is_threshold & has_subsets[column]  # These may only set the missing values apart.
+    require(operand[is_beside] >= n_codes[column[is_beside]], "a column has two kinds of split")
 
     ways, codes = operand[is_multiway], n_codes[column[is_multiway]]
     fits = (codes > 0) & (ways == codes) & (ways <= MAX_BRANCHES)

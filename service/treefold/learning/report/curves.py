@@ -1,4 +1,4 @@
-"""ROC, precision-recall and calibration curves, and residuals, thinned to what a plot can show."""
+"""ROC, precision-recall, calibration and cost curves, and residuals, thinned to what a plot can show."""
 
 from collections.abc import Sequence
 
@@ -16,16 +16,24 @@ from treefold.schemas.reports import (
     Residuals,
     RocCurve,
     TargetReport,
+    ThresholdPoint,
 )
+from treefold.schemas.training import Costs
 from treefold.tables.features.feature import Feature
 
 _MOST_POINTS, _MOST_CLASSES, _MOST_ROWS_PLOTTED = 200, 30, 1_000
 _CALIBRATION_BINS, _RESIDUAL_BINS = 10, 30
+# Finer at the low end, where a rare class or a dear miss puts the best threshold.
+_THRESHOLDS = (0.001, 0.002, 0.005, *(np.arange(101) / 100))
 _QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 
 
 def describe_predictions(
-    predictions: np.ndarray, truth: GroundTruth, outputs: Sequence[Feature], scoring: str
+    predictions: np.ndarray,
+    truth: GroundTruth,
+    outputs: Sequence[Feature],
+    scoring: str,
+    costs: Costs | None,
 ) -> Assessment:
     """All but the overall metrics."""
     reports = {}
@@ -38,6 +46,9 @@ def describe_predictions(
             report.residuals = _residuals(actual, predictions[:, start], truth.weights)
         else:
             _add_curves(report, predictions[:, start:stop], truth, output, target.categories)
+    if truth.positive is not None:
+        report.costs = costs or Costs()
+        report.thresholds = _threshold_points(predictions[:, truth.positive], truth, report.costs)
     if len(reports) > 1:
         return Assessment(per_target=reports)
     return Assessment(**vars(report) | {"metrics": {}})
@@ -77,6 +88,25 @@ def _add_curves(
                 thresholds=thresholds.tolist(),
             )
         )
+
+
+def _threshold_points(shares: np.ndarray, truth: GroundTruth, costs: Costs) -> list[ThresholdPoint]:
+    thresholds = np.union1d(_THRESHOLDS, [truth.threshold or 0])
+    ranking = rank_scores(shares, truth.targets.classes() == truth.positive, truth.weights)
+    n_flagged = np.searchsorted(-ranking.thresholds, -thresholds, side="right")
+    hits, alarms = (np.append(0, sums)[n_flagged].tolist() for sums in ranking[1:])
+    positives = float(ranking.true_positives[-1])
+    return [
+        ThresholdPoint(
+            threshold=threshold,
+            cost=false * costs.false_positive + (positives - true) * costs.false_negative,
+            precision=true / (true + false) if true + false else None,
+            recall=true / positives if positives else None,
+            false_positives=false,
+            false_negatives=positives - true,
+        )
+        for threshold, true, false in zip(thresholds.tolist(), hits, alarms, strict=True)
+    ]
 
 
 def _thinned(ranking: Ranking) -> Ranking:

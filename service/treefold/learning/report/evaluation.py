@@ -88,7 +88,9 @@ def evaluate(
         truths.append(truth)
     warnings += warn_of_baseline(metrics[0][plan.scoring], plan.scoring)
     labelled, predictions, _ = answered[0]
-    details = describe_predictions(predictions[fresh], truths[0], labelled.outputs, plan.scoring)
+    details = describe_predictions(
+        predictions[fresh], truths[0], labelled.outputs, plan.scoring, plan.costs
+    )
     result = EvaluationResult(
         **vars(details) | {"metrics": metrics[0]},
         model_id=first.model_id,

@@ -51,7 +51,9 @@ def build_report(
     ]
     if held_out is not None:
         predictions, truth = held_out.predictions, held_out.truth
-        assessment = describe_predictions(predictions, truth, model.outputs, result.scoring)
+        assessment = describe_predictions(
+            predictions, truth, model.outputs, result.scoring, details.training_plan.costs
+        )
         bootstrap = Bootstrap(
             len(predictions), predictions.shape[1], n_rows, held_out.units, n_threads
         )
@@ -74,6 +76,7 @@ def build_report(
         **{name: getattr(result, name) for name in carried},
         nested=result.nested,
         other_scores=result.other_scores,
+        intervals=result.intervals,
         model_id=details.id,
         scored_on=part,
         n_rows=n_rows,

@@ -25,6 +25,7 @@ from treefold.learning.search.result import Scored
 
 _MOST_PREDICTION_CELLS = 1_000_000
 _MOST_MATRIX_CELLS, _MOST_MATRIX_ROWS, _FEWEST_ROWS = 1_000_000, 5_000, 200
+_MOST_SAMPLE_CELLS, _MOST_SAMPLE_ROWS = 200_000, 2_000
 _MOST_NODES = 1_000_000
 # With fewer dates than this among the held-out rows, their intervals resample rows instead.
 _FEWEST_DATES = 20
@@ -45,6 +46,14 @@ class HoldoutSample(NamedTuple):
 class TrainingRecord(NamedTuple):
     row_hashes: TrainingRowHashes
     holdout: HoldoutSample | None
+    sample: np.ndarray | None = (
+        None  # Of the served model's training rows, to average effects over.
+    )
+
+
+def sample_training_rows(matrix: np.ndarray) -> np.ndarray:
+    most = min(_MOST_SAMPLE_ROWS, max(_FEWEST_ROWS, _MOST_SAMPLE_CELLS // matrix.shape[1]))
+    return matrix[sample_of(len(matrix), most)]
 
 
 def sample_holdout(job_data: JobData, scored: Scored, model: Model) -> HoldoutSample:
@@ -92,7 +101,7 @@ def hash_training_rows(
 
 
 def save_record(record: TrainingRecord, file: IO[bytes]) -> None:
-    arrays: dict[str, Any] = record.row_hashes._asdict()
+    arrays: dict[str, Any] = record.row_hashes._asdict() | {"sample": record.sample}
     if holdout := record.holdout:
         arrays |= holdout._asdict() | holdout.truth.targets._asdict()
         arrays |= {"weights": arrays.pop("truth").weights}
@@ -106,7 +115,7 @@ def load_record(file: IO[bytes], model: Model) -> TrainingRecord:
         arrays = {name: each if each.ndim else each.item() for name, each in stored.items()}
     row_hashes = TrainingRowHashes(arrays["hashes"], arrays["is_seen"], arrays.get("identities"))
     if "predictions" not in arrays:
-        return TrainingRecord(row_hashes, None)
+        return TrainingRecord(row_hashes, None, arrays.get("sample"))
     targets = Targets(*(arrays[name] for name in Targets._fields))
     trees = {k.removeprefix(_ENSEMBLE): v for k, v in arrays.items() if k.startswith(_ENSEMBLE)}
     holdout = HoldoutSample(
@@ -118,4 +127,4 @@ def load_record(file: IO[bytes], model: Model) -> TrainingRecord:
         arrays["owners"],
         Ensemble.from_plain(trees) if trees else None,
     )
-    return TrainingRecord(row_hashes, holdout)
+    return TrainingRecord(row_hashes, holdout, arrays.get("sample"))

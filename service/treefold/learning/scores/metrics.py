@@ -18,14 +18,17 @@ FOR_CLASSES = (
     *("accuracy", "balanced_accuracy", "precision_macro", "recall_macro", "f1_macro"),
     *("precision_weighted", "recall_weighted", "f1_weighted", "roc_auc", "log_loss"),
 )
-FOR_NUMBERS = ("r2", "rmse", "mse", "mae")
+FOR_ONE_PROBABILITY = ("brier",)  # For two classes too, but defined where one of them is absent.
+FOR_NUMBERS = ("r2", "rmse", "mse", "mae", "mape")
 BY_RANKING = ("roc_auc", "average_precision")
-LOWER_IS_BETTER = ("log_loss", "rmse", "mse", "mae")
+LOWER_IS_BETTER = ("log_loss", "brier", "rmse", "mse", "mae", "mape")
 _OTHER_NAMES = {
     "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
     "neg_root_mean_squared_error": "rmse",
     "neg_mean_squared_error": "mse",
     "neg_mean_absolute_error": "mae",
+    "neg_mean_absolute_percentage_error": "mape",
     "roc_auc_ovr": "roc_auc",
 }
 
@@ -49,7 +52,7 @@ def plain_name(metric: str) -> str:
 def metrics_for(is_regression: bool, has_positive_class: bool) -> tuple[str, ...]:
     if is_regression:
         return FOR_NUMBERS
-    return FOR_CLASSES + (FOR_TWO_CLASSES if has_positive_class else ())
+    return FOR_CLASSES + (FOR_TWO_CLASSES + FOR_ONE_PROBABILITY if has_positive_class else ())
 
 
 def score_sign(metric: str) -> int:
@@ -93,6 +96,8 @@ class _Scorer:
             tiny = np.finfo(np.float64).eps
             likelihood = answers[:, np.arange(len(classes)), classes].clip(tiny, 1 - tiny)
             return -(np.log(likelihood) * weights).sum(axis=1) / weights.sum(axis=-1)
+        if name == "brier":
+            return _score_numbers("mse", answers[:, :, positive], classes == positive, weights)
         if name in BY_RANKING:
             self._areas = self._areas or _score_rankings(answers, classes, weights, positive)
             return self._areas[name]
@@ -165,6 +170,9 @@ def _score_numbers(
     errors, total = answers - actual, weights.sum(axis=-1)
     if name == "mae":
         return (np.abs(errors) * weights).sum(axis=1) / total
+    if name == "mape":  # Undefined where a target is 0, for which scikit-learn gives a huge number.
+        shares = np.abs(errors) / np.where(actual == 0, np.nan, np.abs(actual))
+        return (shares * weights).sum(axis=1) / total
     squares = (errors * errors * weights).sum(axis=1)
     if name in ("mse", "rmse"):
         return squares / total if name == "mse" else np.sqrt(squares / total)

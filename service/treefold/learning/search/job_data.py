@@ -204,3 +204,8 @@ class JobData:
     @shared_property
     def everything(self) -> EncodedSplit:
         return EncodedSplit(self, self.rows, self.rows[:0])
+
+    @property
+    def served(self) -> EncodedSplit:
+        """The rows that the served model is fitted on."""
+        return self.everything if self.is_refitted else self.training

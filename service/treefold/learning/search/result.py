@@ -30,10 +30,15 @@ class Scored(NamedTuple):
     predictions: np.ndarray
 
 
+class OutOfFold(NamedTuple):
+    rows: np.ndarray  # Positions among the training rows.
+    predictions: np.ndarray  # Of trees that did not see them.
+
+
 def assess(
     job_data: JobData, choice: Choice, model: Model
-) -> tuple[TrainingResult, dict[str, Scored]]:
-    """Also gives the parts that were scored: `train`, and any of `validation` and `holdout`."""
+) -> tuple[TrainingResult, dict[str, Scored], OutOfFold | None]:
+    """Also gives the parts scored (`train`, `validation`, `holdout`), and any out-of-bag votes."""
     plan, training, learner = job_data.plan, job_data.training, choice.finalist.learner(job_data)
     scoring, n_threads = plan.scoring, job_data.n_threads
     parts = _score_parts(job_data, model, may_sample=not learner.is_single_tree)
@@ -43,9 +48,10 @@ def assess(
     # The baseline and the members stand beside the held-out score, or else the training score.
     *_, last = parts.values()
     scores["baseline"] = baseline_scores(training.truth, last.truth, scoring)
+    out_of_bag = None
     if not _keeps_rows_apart(plan):
-        left_out, votes = learner.predict_out_of_bag(
-            training.data, model.ensemble, plan.seed, n_threads
+        left_out, votes = out_of_bag = OutOfFold(
+            *learner.predict_out_of_bag(training.data, model.ensemble, plan.seed, n_threads)
         )
         if len(left_out):
             truth = training.truth.take(left_out)._replace(threshold=choice.threshold)
@@ -76,7 +82,7 @@ def assess(
         else:
             [only] = by_target.values()
             result.confusion_matrix, result.per_class = only.confusion_matrix, only.per_class
-    return result, parts
+    return result, parts, out_of_bag
 
 
 def _score_parts(job_data: JobData, model: Model, may_sample: bool) -> dict[str, Scored]:

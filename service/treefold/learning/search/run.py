@@ -1,10 +1,12 @@
 """The one pipeline of searches and trainings: score the candidates, fit the winner, assess it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from treefold.learning.checks.class_weight import warn_of_class_weight
 from treefold.learning.checks.duplicates import find_duplicates
 from treefold.learning.checks.review import review_score
 from treefold.learning.model.model import Model
@@ -12,8 +14,10 @@ from treefold.learning.report.training_record import (
     TrainingRecord,
     hash_training_rows,
     sample_holdout,
+    sample_training_rows,
 )
 from treefold.learning.scores.summary import measure
+from treefold.learning.search.calibration import fit_error_models, measure_coverage, predict_unseen
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.result import assess
 from treefold.learning.search.search import Search
@@ -62,6 +66,7 @@ def run_plan(
     progress.total = search.n_steps + (1 + is_refitted) * n_blocks + 1
     report(progress)
     choice = search.choose()
+    unseen = predict_unseen(job_data, choice.finalist, run) if plan.intervals else None
     learner, n_blocks = (
         choice.finalist.learner(job_data),
         len(tree_blocks(job_data, choice.finalist)),
@@ -76,13 +81,17 @@ def run_plan(
         return Model(encoder, job_data.outputs, ensemble, name, plan.positive_class, threshold)
 
     model, matrix = fit(on_all_rows=False), job_data.training.data.matrix
-    result, scored = assess(job_data, choice, model)
+    result, scored, out_of_bag = assess(job_data, choice, model)
+    unseen = unseen or out_of_bag
+    error_models = fit_error_models(job_data, model, unseen) if plan.intervals and unseen else []
     part = result.held_out_part
     holdout = sample_holdout(job_data, scored[part], model) if part else None
     candidates = search.board.candidates(job_data.candidates) if plan.cv else []
     result.other_scores, warnings = review_score(
         job_data, learner, model, result, holdout, candidates
     )
+    if learner.class_weight is not None:
+        warnings.append(warn_of_class_weight(model, scored[part or "train"]))
     train, validation, _ = job_data.split
     if is_refitted:
         del model
@@ -96,6 +105,11 @@ def run_plan(
         others = [(each.rows, each.matrix) for name, each in scored.items() if name != "train"]
         encoded = [(train, matrix), *others]
         seen = np.concatenate([train, validation]) if result.pruned_on_validation else train
-    record = TrainingRecord(hash_training_rows(job_data, encoded, seen), holdout)
+    model = replace(model, error_models=error_models)
+    if error_models and part:
+        result.intervals = measure_coverage(job_data, model, scored[part])
+    record = TrainingRecord(
+        hash_training_rows(job_data, encoded, seen), holdout, sample_training_rows(matrix)
+    )
     warnings += find_duplicates(job_data, record.row_hashes.hashes)
     return Outcome(model, result, candidates, warnings, matrix, record)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold.learning.scores.metrics import GroundTruth, score
-from treefold.learning.search.decision_threshold import best_threshold
+from treefold.learning.search.decision_threshold import best_threshold, cheapest_threshold
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.scoreboard import Scoreboard
 from treefold.learning.search.tasks import CountLeaves, Finalist, PredictFold, RunTasks, ScoreGroup
@@ -36,7 +36,7 @@ class Search:
         self._groups = self._sharing_trees(range(n_candidates))
         self._predictions: dict[PredictFold, np.ndarray] = {}
         self.n_steps = sum(self._n_folds.values()) * (
-            len(self._groups) + bool(self._plan.tune_threshold)
+            len(self._groups) + bool(self._plan.tune_threshold or self._plan.costs)
         )
 
     def _sharing_trees(self, candidates: Iterable[int]) -> list[tuple[int, ...]]:
@@ -47,7 +47,7 @@ class Search:
 
     def choose(self) -> Choice:
         if not self._job_data.folds:
-            return Choice()
+            return Choice(threshold=self._plan.threshold)
         self._score_candidates()
         finalist, threshold = self._settle(None)
         scores = (self.board.reported if self._plan.ranked_by else self.board.tests)[
@@ -109,8 +109,10 @@ class Search:
         shares = np.array([len(fold.train) for fold in folds]) / n_rows
         settled = self._job_data.learners[winner].rounds_params(board.best_rounds[winner], shares)
         finalist = Finalist(winner, tuple(settled.items()))
+        if costs := self._plan.costs:
+            return finalist, cheapest_threshold(costs, *self.predict_out_of_fold(finalist, outer))
         if self._plan.tune_threshold is None:
-            return finalist, None
+            return finalist, self._plan.threshold
         shares, truth = self.predict_out_of_fold(finalist, outer)
         return finalist, best_threshold(self._plan.tune_threshold, shares, truth)
 

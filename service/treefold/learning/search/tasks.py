@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from treefold.core.data.folds import Fold
 from treefold.core.jit.threads import run_ahead
 from treefold.core.predict.ensemble import Ensemble
 from treefold.learning.algorithms.base import FittedBlock, FoldScoring, join_blocks
@@ -94,14 +95,15 @@ class PredictFold:
         return f"predict-{self.finalist}-{_fold_name(self.fold, self.outer)}"
 
     def run(self, job_data: JobData) -> np.ndarray:
-        fold, learner = (
-            job_data.folds_within(self.outer)[self.fold],
-            self.finalist.learner(job_data),
-        )
-        data = job_data.training.data.known_from(fold.train)
-        n_threads = _n_threads(job_data, learner, self.n_abreast)
-        ensemble = learner.fit(data, fold.train, job_data.plan.seed, n_threads)
-        return ensemble.predict(data.matrix[fold.test], n_threads)
+        fold = job_data.folds_within(self.outer)[self.fold]
+        return predict_fold(job_data, self.finalist.learner(job_data), fold, self.n_abreast)
+
+
+def predict_fold(job_data: JobData, learner: Learner, fold: Fold, n_abreast: int) -> np.ndarray:
+    data = job_data.training.data.known_from(fold.train)
+    n_threads = _n_threads(job_data, learner, n_abreast)
+    ensemble = learner.fit(data, fold.train, job_data.plan.seed, n_threads)
+    return ensemble.predict(data.matrix[fold.test], n_threads)
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,15 @@ _RENDERERS: dict[TreeFormat, Callable[[TreeView], str]] = {
 }
 
 
-def explain(context: Context, ref: str, rows: Sequence[Row]) -> Explanations:
-    return explain_rows(*open_model(context, ref), rows, all_cores())
+def explain(
+    context: Context,
+    ref: str,
+    rows: Sequence[Row],
+    threshold: float | None = None,
+    interval: float | None = None,
+) -> Explanations:
+    model_id, model = open_model(context, ref)
+    return explain_rows(model_id, model.with_threshold(threshold), rows, all_cores(), interval)
 
 
 def get_tree(context: Context, ref: str, options: TreeOptions) -> TreeView:
@@ -68,5 +75,4 @@ def get_node_splits(context: Context, ref: str, node: int) -> NodeSplits:
         ) from None
     learner = learner_for(plan, details.training_result.best_params, job_data.outputs)
     assert isinstance(learner, ExactTrees)
-    split = job_data.everything if job_data.is_refitted else job_data.training
-    return score_splits(model_id, model, node, split.data, learner, plan.seed)
+    return score_splits(model_id, model, node, job_data.served.data, learner, plan.seed)

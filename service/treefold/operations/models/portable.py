@@ -11,6 +11,7 @@ from treefold.learning.portable.manifest import Origin
 from treefold.learning.report.training_record import TrainingRecord, save_record
 from treefold.operations.context import Context
 from treefold.operations.models.artifacts import model_key, read_model, read_record
+from treefold.operations.models.effects import get_effects, keep_effects
 from treefold.operations.models.registry import get_model, register_model
 from treefold.operations.models.reports import get_report, keep_report
 from treefold.operations.monitoring.meters import read_bins, write_bins
@@ -39,6 +40,7 @@ def write_portable_file(context: Context, model_id: str, file: IO[bytes]) -> Non
         get_report(context, model_id),
         read_bins(artifacts, model_id),
         read_record(artifacts, model_id, model).row_hashes,
+        get_effects(context, model_id, model.encoder.names),
     )
     write_portable(file, portable)
 
@@ -79,7 +81,7 @@ def _store_apart(settings: Settings, path: Path, model_id: str) -> dict[str, Any
 def _store_files(context: Context, path: Path, model_id: str) -> dict[str, Any]:
     """Gives the columns of the model's row."""
     with path.open("rb") as file:
-        model, origin, report, bins, row_hashes = read_portable(
+        model, origin, report, bins, row_hashes, effects = read_portable(
             Archive(file, context.settings), context.settings
         )
     with context.artifacts.write(model_key(model_id)) as file:
@@ -88,6 +90,7 @@ def _store_files(context: Context, path: Path, model_id: str) -> dict[str, Any]:
     with context.artifacts.write(model_key(model_id, "evidence.npz")) as file:
         save_record(TrainingRecord(row_hashes, None), file)
     write_bins(context.artifacts, model_id, bins)
+    keep_effects(context, model_id, effects)
     keep_report(context, report.model_copy(update={"model_id": model_id}))
     origin.plan.dataset_id = NO_DATASET
     details = origin.model_dump(

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from treefold.errors import InvalidInput, listed
+from treefold.learning.explain.answer_table import answer_names, answer_table
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, iter_tables_for
@@ -18,7 +19,7 @@ from treefold.operations.jobs.submit import NewJob, enqueue
 from treefold.operations.models.artifacts import read_model
 from treefold.operations.models.registry import get_model, open_model
 from treefold.operations.monitoring.batches import BatchMonitor
-from treefold.schemas.batches import BatchPlan, BatchRequest, BatchResult
+from treefold.schemas.batches import BatchColumns, BatchPlan, BatchRequest, BatchResult
 from treefold.schemas.common import ColumnNotice, Notice
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, Progress
@@ -30,6 +31,7 @@ from treefold.tables.types.spellings import match_names
 
 _CELLS_PER_PIECE = 4_000_000
 _MOST_ROWS_PER_PIECE = 65_536
+_VISITS_PER_PIECE = 500_000_000  # Reasons take each row through every node. Some seconds' work.
 
 
 def output_key(job_id: str, attempt: int) -> str:
@@ -50,7 +52,7 @@ def submit_batch(
         )
     schema = Table(pa.table({}), dataset.columns)
     kept = [schema.column(name).name for name in dict.fromkeys(request.keep_columns)]
-    if clashes := [name for name in kept if name in model.answer_types(request.probabilities)]:
+    if clashes := sorted(set(kept) & set(answer_names(model, request))):
         raise InvalidInput(
             "column_clash",
             f"The output has its own {listed(clashes)}. Leave it out of keep_columns, or upload "
@@ -60,7 +62,7 @@ def submit_batch(
         dataset_id=dataset.id,
         model_id=model_id,
         keep_columns=kept,
-        probabilities=request.probabilities,
+        **request.model_dump(include={*BatchColumns.model_fields}),
         id_column=None if request.id_column is None else schema.column(request.id_column).name,
     )
     return enqueue(context, NewJob("batch", dataset.id, request, plan), once)
@@ -78,7 +80,7 @@ def run_batch(attempt: Attempt) -> Finished:
             for table, kept in _pieces(context, dataset, model, plan):
                 matrix, warnings = encoder.encode_table(table, first_row=progress.done)
                 values = model.predict_values(matrix, attempt.n_threads)
-                rows = pa.table(kept | model.answer_columns(values, plan.probabilities))
+                rows = pa.table(kept | answer_table(model, matrix, values, plan, attempt.n_threads))
                 rows = skipped.among(rows, progress.done)
                 writer = writer or pq.ParquetWriter(file, rows.schema)
                 writer.write_table(rows)
@@ -92,7 +94,8 @@ def run_batch(attempt: Attempt) -> Finished:
     result = BatchResult(
         model_id=plan.model_id,
         n_rows=progress.done + skipped.n_rows,
-        columns=[*plan.keep_columns, *model.answer_types(plan.probabilities)],
+        columns=[*plan.keep_columns, *answer_names(model, plan)],
+        threshold=model.with_threshold(plan.threshold).deciding_threshold,
         drift=monitor.drift(),
     )
     warnings = [*skipped.warnings, *notices.merged(), *_drift_warnings(result)]
@@ -104,8 +107,10 @@ def _pieces(
 ) -> Iterator[tuple[Table, dict[str, pa.ChunkedArray]]]:
     """The features as the model reads them, beside the kept columns as the dataset has them."""
     encoder = model.encoder
-    width = len(encoder.columns) + len(plan.keep_columns) + model.n_slots
+    width = len(encoder.columns) + len(plan.keep_columns) + model.n_slots + 2 * plan.reasons
     size = min(_MOST_ROWS_PER_PIECE, max(1, _CELLS_PER_PIECE // width))
+    if plan.reasons:
+        size = min(size, max(64, _VISITS_PER_PIECE // len(model.ensemble.trees.nodes)))
     kept: Iterator[dict[str, pa.ChunkedArray]] = repeat({})
     if plan.keep_columns:
         # A time or a percentage passes through as the file spells it.

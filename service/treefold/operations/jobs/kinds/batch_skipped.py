@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
+from treefold.learning.explain.answer_table import answer_table
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import load_skipped
@@ -41,13 +42,16 @@ class SkippedAnswers:
         model, plan = self._model, self._plan
         table, is_readable = read_skipped(self._dataset, skipped, model.encoder.features)
         self._n_empty += int((~is_readable).sum())
-        values = model.predict_values(model.encoder.encode_table(table).matrix, 1)
+        matrix = model.encoder.encode_table(table).matrix
+        readable = pa.array(np.arange(len(matrix)), mask=~is_readable)
         columns = {
             name: _kept(self._columns[name], skipped[name], schema.field(name).type)
             for name in plan.keep_columns
         }
-        for name, answers in model.answer_columns(values, plan.probabilities).items():
-            columns[name] = pa.array(answers, mask=~is_readable)
+        for name, answers in answer_table(
+            model, matrix, model.predict_values(matrix), plan
+        ).items():
+            columns[name] = pa.array(answers).take(readable)
         return pa.table(columns).cast(schema)
 
     @property

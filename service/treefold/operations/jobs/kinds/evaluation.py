@@ -50,6 +50,7 @@ def submit_evaluation(
         compare_to=others[0].id if others else None,
         weight=request.weight,
         scoring=scoring,
+        costs=first.training_plan.costs,
     )
     return enqueue(context, NewJob("evaluation", dataset.id, request, plan, warnings), once)
 
