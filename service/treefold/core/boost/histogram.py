@@ -15,7 +15,7 @@ from treefold.core.jit.kernel import inlined, signed, unsigned
 from treefold.core.jit.prefetch import prefetch
 from treefold.core.jit.simd_int import load4, store4, zero4
 
-_ROWS_AHEAD = 12
+_ROWS_AHEAD = 32
 
 
 @inlined
