@@ -1,7 +1,8 @@
 """One boosted fit of 200 rounds and 31 leaves, and predicting 100,000 rows with it, on all cores.
 
 Text columns are pandas categories. Peers get those with over 255 values as codes, which is their
-fastest form and the only one that scikit-learn takes. Treefold's first prediction is timed, with all that it sets up.
+fastest form and the only one that scikit-learn takes.
+Treefold's first prediction is timed, with all that it sets up.
 """
 
 import statistics

@@ -86,7 +86,7 @@ def test_sigterm_to_the_whole_group_hands_the_job_back(context, dataset_id, work
     assert (job.state, job.attempts_lost, is_gone(job_process)) == ("queued", 0, True)
 
 
-def test_a_trainer_that_dies_while_starting_is_replaced_ever_more_slowly(context, monkeypatch):
+def test_a_job_process_that_dies_while_starting_is_replaced_ever_more_slowly(context, monkeypatch):
     clock, starts = [0.0], []
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
 
@@ -100,7 +100,7 @@ def test_a_trainer_that_dies_while_starting_is_replaced_ever_more_slowly(context
             return "exited with status 1"
 
     monkeypatch.setattr("treefold.worker.pool.JobProcess", Stillborn)
-    pool = JobPool(context.settings, None)
+    pool = JobPool(context.settings, None, may_add_one=False)
     for tick in range(200):
         clock[0] = tick / 2
         pool.fill()
