@@ -56,6 +56,9 @@ def test_a_search_that_names_only_a_target_compares_boosters_and_a_forest(servic
     assert dropped and all(each["fold_scores"].count(None) == 3 for each in dropped)
     assert result["best_params"] == candidates[0]["params"]
     assert result["params"]["n_estimators"] < result["best_params"]["n_estimators"]
+    assert result["params"]["learning_rate"] == pytest.approx(
+        result["best_params"]["learning_rate"] / 3, rel=0.01
+    )
     assert result["cv"]["metric"] == "accuracy" and result["cv"]["mean"] > 0.8
     assert result["holdout"]["log_loss"] < result["baseline"]["log_loss"] * 0.6
     report = service.get("/v1/models/automatic/report")

@@ -32,6 +32,7 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
 }
 _MOST_ROUNDS, _FEWEST_ROUNDS, _PATIENCE = 2_000, 100, 60
 _HIGHEST_RATE = 0.25
+_FINAL_STEPS = 3  # For each round that the folds took.
 # Work is counted in rows x features x trees a round. Beyond each of these the search shrinks:
 _WORK_AT_FULL_LENGTH = 1_500_000  # fewer rounds, at a higher rate
 _WORK_FOR_ALL_BOOSTERS = 5_000_000  # two boosters and no forest
@@ -86,6 +87,16 @@ def _forest(size: TableSize) -> dict[str, Any]:
     if share < 1:
         forest["max_samples"] = float(f"{share:.2g}")
     return forest | {"max_features": 0.33 if size.task == "regression" else "sqrt"}
+
+
+def smaller_steps(winner: dict[str, Any], settled: dict[str, Any]) -> dict[str, Any]:
+    """The winner's path in more rounds at a lower rate, within the most rounds that it was allowed.
+
+    That averages out more of the trees' randomness, and is affordable for one fit but not for all.
+    """
+    n_rounds = min(settled["n_estimators"] * _FINAL_STEPS, winner["n_estimators"])
+    rate = winner["learning_rate"] * settled["n_estimators"] / n_rounds
+    return {"n_estimators": n_rounds, "learning_rate": float(f"{rate:.3g}")}
 
 
 def auto_ranking(task: TaskType, fixed: dict[str, Any]) -> Metric:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treefold.learning.plan.auto_search import smaller_steps
 from treefold.learning.scores.metrics import GroundTruth, score
 from treefold.learning.search.decision_threshold import best_threshold, cheapest_threshold
 from treefold.learning.search.job_data import JobData
@@ -108,6 +109,8 @@ class Search:
         )
         shares = np.array([len(fold.train) for fold in folds]) / n_rows
         settled = self._job_data.learners[winner].rounds_params(board.best_rounds[winner], shares)
+        if settled and self._plan.algorithm == "auto" and "learning_rate" not in self._plan.params:
+            settled |= smaller_steps(self._job_data.candidates[winner] | self._plan.params, settled)
         finalist = Finalist(winner, tuple(settled.items()))
         if costs := self._plan.costs:
             return finalist, cheapest_threshold(costs, *self.predict_out_of_fold(finalist, outer))
