@@ -29,10 +29,10 @@ def best_threshold(metric: str, shares: np.ndarray, truth: GroundTruth) -> float
 
 
 def cheapest_threshold(costs: Costs, shares: np.ndarray, truth: GroundTruth) -> float:
-    """The break-even point if it is within a standard error of the cheapest threshold.
+    """The break-even point if it is within two standard errors of the cheapest threshold.
 
     It is right for calibrated probabilities, and free of noise. Where the rows prove it wrong, as
-    after class weights, the middle one of the thresholds that are that near is steadier than the best.
+    after class weights, the middle one of the thresholds within one error is steadier than the best.
     """
     assert truth.positive is not None
     is_positive, own = truth.targets.classes() == truth.positive, shares[:, truth.positive]
@@ -47,8 +47,10 @@ def cheapest_threshold(costs: Costs, shares: np.ndarray, truth: GroundTruth) -> 
         totals[0] = np.inf
     best = totals.argmin()
     # Two choices differ only in the rows between them, so those alone make the difference's noise.
-    is_near = totals - totals[best] <= np.sqrt(np.abs(variances - variances[best]))
-    if (is_near & (lows < costs.break_even) & (costs.break_even <= highs)).any():
+    excess, error = totals - totals[best], np.sqrt(np.abs(variances - variances[best]))
+    is_near = excess <= error
+    # The cheapest of thousands looks better than it is, so beating one error proves too little.
+    if ((excess <= 2 * error) & (lows < costs.break_even) & (costs.break_even <= highs)).any():
         return costs.break_even
     middle = np.flatnonzero(is_near)[is_near.sum() // 2]
     return float(lows[middle] + highs[middle]) / 2
