@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
@@ -195,3 +196,33 @@ def test_a_drawing_speaks_of_the_users_categories(service, dataset):
 )
 def test_what_cannot_work_is_refused(service, dataset, kind, request_, cause):
     assert cause in refusal(service, kind, dataset, **{"target": "churn"} | request_)
+
+
+def test_a_refit_on_all_rows_learns_the_latest_ones(service):
+    x = np.random.default_rng(0).normal(size=600)
+    frame = pd.DataFrame(
+        {"day": np.arange(600) * 1.5, "x": x, "y": x + 100 * (np.arange(600) >= 560)}
+    )
+    holdout, params = {"kind": "time", "by": "day", "fraction": 0.2}, {"early_stopping": True}
+    job = service.train(
+        service.upload(frame),
+        target="y",
+        features=["day", "x"],
+        holdout=holdout,
+        params=params,
+        **BOOST,
+    )
+    assert service.predict(job["model_id"], [{"day": 890, "x": 0}])["predictions"][0] > 80
+
+
+def test_a_forest_takes_no_parameters_from_a_booster(service, dataset, automatic):
+    request = {"algorithm": "random_forest", "params_from_job": automatic["id"]}
+    assert service.train(dataset, target="churn", **request)["plan"]["params"] == {}
+
+
+def test_a_high_quantile_is_not_called_worse_than_the_mean(service, dataset):
+    params = {"loss": "quantile", "quantile": 0.99, "n_estimators": 3}
+    job = service.train(dataset, target="spend", params=params, **BOOST)
+    assert job["result"]["holdout"]["r2"] < 0
+    report = service.get(f"/v1/models/{job['model_id']}/report")
+    assert "no_better_than_baseline" not in str([job["warnings"], report["warnings"]])

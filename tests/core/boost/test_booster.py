@@ -8,6 +8,7 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from tests.support.samples import fit, learner_of, mixed_matrix, training_data
+from treefold import BoostingRegressor
 from treefold.core.jit.threads import blocks
 from treefold.core.predict.small_trees import SmallTrees
 from treefold.learning.algorithms.base import join_blocks
@@ -208,3 +209,11 @@ def test_many_categories_carry_their_signal_and_no_more(algorithm, n_classes):
     expected = ensemble.predict(matrix[4000:]) @ (np.arange(n_classes) if n_classes else [1])
     assert np.corrcoef(expected, signal[4000:])[0, 1] > 0.88
     assert ensemble.trees.importances()[1] < 0.3
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_median_is_learnt_where_most_targets_are_at_their_cap(sign):
+    matrix = np.random.default_rng(0).normal(size=(600, 1))
+    answers = sign * np.minimum(matrix[:, 0] + 0.4, 0)
+    fitted = BoostingRegressor(loss="absolute_error").fit(matrix, answers)
+    assert np.abs(fitted.predict(matrix) - answers).mean() < 0.04

@@ -66,7 +66,10 @@ def fill_gradients(
             gradient[row], hessian[row] = (score[row] - target[row]) * weight[row], weight[row]
     elif loss == QUANTILE:
         for row in range(len(target)):
-            slope = f32(score[row] >= target[row]) - f32(params.quantile)
+            # A row that is met exactly pulls neither way, or a capped target could give no split.
+            slope = f32(score[row] > target[row]) - f32(score[row] != target[row]) * f32(
+                params.quantile
+            )
             gradient[row], hessian[row] = slope * weight[row], weight[row]
             residuals += abs(score[row] - target[row]) * weight[row]
     elif loss == POISSON:

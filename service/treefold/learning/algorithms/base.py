@@ -190,6 +190,10 @@ class Algorithm(ABC, Generic[P]):
         """Parameters from where early stopping ended on folds with these shares of rows."""
         return {}
 
+    def refit_params(self, fitted: Ensemble, share: float) -> dict[str, Any]:
+        """Parameters for a fit on all rows, given the fit on that share of them."""
+        return {}
+
     def with_params(self, params: Mapping[str, Any]) -> Self:
         return replace(self, parameters=self.parameters.model_copy(update=params))
 

@@ -37,7 +37,8 @@ def check_against_baseline(
     """By the interval that the model's report will show."""
     metric, (predictions, truth, units, *_) = result.scoring, held_out
     value, baseline = result.headline, result.baseline[metric]
-    if value is None or baseline is None:
+    # A quantile is meant to miss on one side, so the baseline is no measure of it.
+    if value is None or baseline is None or result.params.get("quantile") is not None:
         return []
     some, n_slots = sample_of(len(predictions), _PILOT_ROWS), predictions.shape[1]
     pilot = Bootstrap(

@@ -41,7 +41,7 @@ _MOST_BOOSTED_CLASSES = 100  # Each class takes a tree in every round.
 _CELLS_PER_FOREST_TREE = 200_000
 
 
-def auto_grids(size: TableSize, fixed: dict[str, Any]) -> list[Grid]:
+def auto_grids(size: TableSize, fixed: dict[str, Any], max_trees: int) -> list[Grid]:
     """Candidates whose algorithm lacks one of the `fixed` parameters are left out."""
     check_parameter_names(fixed, ["gradient_boosting", "random_forest"])
     can_boost = size.n_targets == 1 and fixed.keys() <= set(GradientBoosting.accepted)
@@ -54,20 +54,21 @@ def auto_grids(size: TableSize, fixed: dict[str, Any]) -> list[Grid]:
         grids: list[Grid] = [{"algorithm": ["random_forest"], **usual}]
     else:
         work = size.n_rows * size.n_features * (size.n_slots if size.n_slots > 2 else 1)
-        candidates = _boosters(size, work, fixed)
+        candidates = _boosters(work, fixed, max_trees)
         if can_bag and work <= _WORK_FOR_ALL_BOOSTERS:
             candidates.append(_forest(size))
         grids = [{name: [value] for name, value in each.items()} for each in candidates]
     return [{name: axis for name, axis in grid.items() if name not in fixed} for grid in grids]
 
 
-def _boosters(size: TableSize, work: int, fixed: dict[str, Any]) -> list[dict[str, Any]]:
+def _boosters(work: int, fixed: dict[str, Any], max_trees: int) -> list[dict[str, Any]]:
     names = list(_BOOSTERS)
     if fixed.get("loss") == "quantile":  # No metric would rank several for their quantile.
         names = ["medium"]
     elif work > _WORK_FOR_ALL_BOOSTERS:
         names = ["large", "medium"][: 1 + (work <= _WORK_FOR_TWO_BOOSTERS)]
     shrinking = min(max(work / _WORK_AT_FULL_LENGTH, 1) ** 0.6, _MOST_ROUNDS / _FEWEST_ROUNDS)
+    shrinking = max(shrinking, _MOST_ROUNDS / max_trees)
     return [
         {"algorithm": "gradient_boosting", **_BOOSTERS[name]}
         | {

@@ -10,13 +10,15 @@ from treefold.schemas.common import AlgorithmName
 from treefold.schemas.training import AlgorithmChoice, Grid, LearningRequest, Range, SearchRequest
 
 
-def choose_grids(request: LearningRequest, size: TableSize) -> tuple[AlgorithmChoice, list[Grid]]:
+def choose_grids(
+    request: LearningRequest, size: TableSize, max_trees: int
+) -> tuple[AlgorithmChoice, list[Grid]]:
     """The first algorithm, and the grids. Where algorithms are compared, each grid names one."""
     asked = request.algorithm or "random_forest"
     if isinstance(request, SearchRequest) and request.grid is None:
         is_plain = not (request.algorithm or request.params or request.params_from_job)
         if is_plain or asked == "auto":
-            return "auto", auto_grids(size, request.params)
+            return "auto", auto_grids(size, request.params, max_trees)
     if asked == "auto":
         raise InvalidInput(
             "invalid_algorithm",

@@ -70,7 +70,9 @@ def make_plan(
         table.column(name).n_distinct if task == "classification" else 1 for name in targets
     )
     algorithm, grids = choose_grids(
-        request, TableSize(task, len(rows), len(features), len(targets), n_slots)
+        request,
+        TableSize(task, len(rows), len(features), len(targets), n_slots),
+        settings.max_trees,
     )
     search = request if isinstance(request, SearchRequest) else None
     n_in_grids, most = count_candidates(grids), search.max_candidates if search else None

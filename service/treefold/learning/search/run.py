@@ -73,14 +73,13 @@ def run_plan(
     )
     progress.total = progress.done + (1 + is_refitted) * n_blocks + 1
 
-    def fit(on_all_rows: bool) -> Model:
-        ensemble = fit_finalist(job_data, choice.finalist, on_all_rows, run)
-
+    def fit(finalist: Finalist, on_all_rows: bool) -> Model:
+        ensemble = fit_finalist(job_data, finalist, on_all_rows, run)
         encoder = (job_data.everything if on_all_rows else job_data.training).encoder
         name, threshold = learner.name, choice.threshold
         return Model(encoder, job_data.outputs, ensemble, name, plan.positive_class, threshold)
 
-    model, matrix = fit(on_all_rows=False), job_data.training.data.matrix
+    model, matrix = fit(choice.finalist, on_all_rows=False), job_data.training.data.matrix
     result, scored, out_of_bag = assess(job_data, choice, model)
     unseen = unseen or out_of_bag
     error_models = fit_error_models(job_data, model, unseen) if plan.intervals and unseen else []
@@ -94,8 +93,11 @@ def run_plan(
         warnings.append(warn_of_class_weight(model, scored[part or "train"]))
     train, validation, _ = job_data.split
     if is_refitted:
+        settled = dict(choice.finalist.settled)
+        settled |= learner.refit_params(model.ensemble, len(train) / len(job_data.rows))
         del model
-        model, matrix = fit(on_all_rows=True), job_data.everything.data.matrix
+        finalist = choice.finalist._replace(settled=tuple(settled.items()))
+        model, matrix = fit(finalist, on_all_rows=True), job_data.everything.data.matrix
         result.size, encoded, seen = (
             measure(model.ensemble.trees),
             [(job_data.rows, matrix)],

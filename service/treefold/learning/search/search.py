@@ -135,7 +135,13 @@ class Search:
         n_leaves: dict[int, int] = {}
         for task, counts in zip(tasks, self._run(tasks), strict=True):
             n_leaves.update(zip(task.candidates, counts, strict=True))
-        return min(near, key=n_leaves.__getitem__)
+
+        def size(candidate: int) -> float:
+            n_trees = self._job_data.learners[candidate].n_trees
+            n_kept = np.fmin(self._boards[outer].best_rounds[candidate].mean(), n_trees)
+            return float(n_leaves[candidate] * n_kept / n_trees)
+
+        return min(near, key=size)
 
     def _predict(self, tasks: list[PredictFold]) -> list[np.ndarray]:
         if new := [task for task in tasks if task not in self._predictions]:

@@ -243,6 +243,11 @@ class GradientBoosting(Algorithm[BoostingParameters]):
         n_rounds = min(round((best_rounds / shares**_ROUNDS_GROWTH).mean()), self.n_trees)
         return {"n_estimators": n_rounds, "early_stopping": False}
 
+    def refit_params(self, fitted: Ensemble, share: float) -> dict[str, Any]:
+        """Stopping early again would set aside the latest rows, which a refit is there to learn."""
+        n_rounds = fitted.trees.n_trees // _trees_per_round(fitted.trees.n_slots)
+        return self.rounds_params(np.array([n_rounds]), np.array([share]))
+
     @classmethod
     def count_leaves(
         cls, learners: Sequence[Self], data: TrainingData, rows: np.ndarray, seed: int

@@ -91,7 +91,10 @@ def _inherit_parameters(context: Context, request: LearningRequest) -> LearningR
         raise InvalidInput("invalid_algorithm", "'auto' takes no params_from_job. Leave it out.")
     chosen = plan.params | result.best_params
     algorithms = algorithm if isinstance(algorithm, list) else [algorithm]
-    known = {name for each in algorithms for name in ALGORITHMS[each].accepted}
+    # A booster's trees and a forest's share the names of their limits, but not good values.
+    family = ALGORITHMS[result.algorithm].parameter_type
+    alike = [each for each in algorithms if ALGORITHMS[each].parameter_type is family]
+    known = {name for each in alike for name in ALGORITHMS[each].accepted}
     # A comparison's `params` may hold some that its winner never used.
     known &= set(ALGORITHMS[result.algorithm].accepted)
     # The result has the values that were used, such as the rounds that early stopping found.
