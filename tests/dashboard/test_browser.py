@@ -84,8 +84,8 @@ def test_from_upload_to_prediction(open_page, tmp_path):
         press(page, "Start the search")
         expect(page.locator("#leaderboard .chosen")).to_be_visible()
         assert empty.get("/v1/models/parcels")["request"].items() >= asked.items()
-        press(page, "max_depth", "link")
-        expect(page.locator("[aria-sort]")).to_have_text("max_depth")
+        press(page, "max_leaf_nodes", "link")
+        expect(page.locator("[aria-sort]")).to_have_text("max_leaf_nodes")
 
         press(page, "Open the model", "link")
         expect(page.locator(".pair .bars th").first).to_have_text(SIZE)
@@ -136,6 +136,7 @@ def test_parameters_refusals_and_cancelling(open_page, service):
     dataset = service.upload(marked_up(5_000))
     page = open_page(service, f"/ui/datasets/{dataset['id']}/train", refusals=[422])
     page.get_by_label("Column to predict").select_option(PRICE)
+    page.check("[name=algorithm][value=random_forest]")
     page.get_by_text("Parameters", exact=True).click()
     for name, typed in (
         ("max_features", "1, 1.0"),
