@@ -72,7 +72,7 @@ def test_a_wide_table_is_shown_a_page_at_a_time(service):
 
 def test_the_leaderboard_sorts_and_the_heat_map_crosses(service, search):
     page = visit(service, f"/ui/jobs/{search['id']}?sort=max_depth&descending=1")
-    assert texts(page, "#leaderboard tbody td:nth-child(2)")[::2] == ["none", "10", "2", "1"]
+    assert texts(page, "#leaderboard tbody td:nth-child(5)")[::2] == ["none", "10", "2", "1"]
     assert len(page.select("#leaderboard .chosen")) == len(page.select(".heat .best")) == 1
     assert texts(page, ".heat [scope=col]") == ["1", "2", "10", "none"]
     assert [each["class"][0] for each in page.select(".heat tbody td")] == 4 * ["shade9"] + 4 * [
