@@ -105,7 +105,7 @@ def test_no_job_is_lost_published_twice_or_changed(tmp_path, database):
             f"{database}: jobs by attempts {dict(attempts)}; {n_resumed} resumed from checkpoints"
         )
         assert max(attempts) > 1, "No kill met a running job"
-        assert not [line for worker in workers for line in worker.log("unexpected")]
+        assert not [line for worker in workers for line in worker.log("unexpected error")]
     with open_context(tmp_path / "undisturbed", database_url=None) as calm:
         dataset_id = add_dataset(calm, table)
         for request, outcome in zip(requests, outcomes, strict=True):

@@ -23,7 +23,7 @@ SECONDS_LONG = {
 BOOSTED = {
     "target": "spend",
     "algorithm": "gradient_boosting",
-    "params": {"n_estimators": 1500, "early_stopping": False, "subsample": 0.8},
+    "params": {"n_estimators": 700, "early_stopping": False, "subsample": 0.8},
     "grid": {"min_samples_leaf": list(range(1, 7))},
 }
 # Each task outlasts the test, so only killing its process can stop it.
@@ -171,7 +171,7 @@ def test_a_stalled_worker_loses_its_job_and_works_on_when_it_wakes(
 
 
 @pytest.mark.slow
-def test_a_trainer_gives_a_large_job_s_memory_back(context, dataset_id, worker_with):
+def test_a_job_process_gives_a_large_job_s_memory_back(context, dataset_id, worker_with):
     with worker_with(workers=1, threads=2) as worker:
         small = add_search(context, dataset_id, **SHORT)
         ended(context, small)

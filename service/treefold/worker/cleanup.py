@@ -30,4 +30,4 @@ def _try(step: Callable[[Context], object], context: Context) -> None:
     except Unavailable as error:
         logger.warning("Sweeping is put off: %s", error)
     except Exception:
-        logger.exception("Sweeping met an unexpected error")
+        logger.exception("Cleaning up met an unexpected error")
