@@ -8,6 +8,7 @@ from typing import Any
 from treefold.schemas.common import Label
 from treefold.schemas.explanations import Condition
 from treefold.tables.features.encoder import MatrixColumn
+from treefold.tables.types.dates import FIRST_SECOND, LAST_SECOND
 from treefold.tables.types.durations import write_duration
 
 _EPOCH = datetime(1970, 1, 1)
@@ -55,15 +56,16 @@ def spell(label: Label) -> str:
 def _threshold(column: MatrixColumn, operand: float) -> tuple[Label, str]:
     feature, part = column
     whole = math.floor(operand)
-    if feature.categories is not None:
+    # An imported model may have a threshold that no value has a name for. It stays a number.
+    if feature.categories is not None and 0 <= whole < len(feature.categories):
         return feature.categories[whole], f"{spell(feature.categories[whole])} in sorted order"
-    if part == "month":
+    if part == "month" and 1 <= whole <= 12:
         return whole, calendar.month_name[whole]
-    if part == "weekday":
+    if part == "weekday" and 0 <= whole <= 6:
         return whole, calendar.day_name[whole]
-    if part == "hour":
+    if part != "value":
         return whole, str(whole)
-    if feature.type == "datetime":
+    if feature.type == "datetime" and FIRST_SECOND <= operand <= LAST_SECOND:
         moment = _EPOCH + timedelta(seconds=operand)
         return f"{moment.isoformat()}Z", moment.isoformat(" ").removesuffix(" 00:00:00")
     return operand, write_duration(operand) if "clock" in feature.conventions else spell(operand)
