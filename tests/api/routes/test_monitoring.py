@@ -120,13 +120,13 @@ def test_a_batch_keeps_answers_and_a_dataset_brings_outcomes(service):
 
 
 def test_several_targets_and_whole_numbers_as_ids(service):
-    train(service, "twice", target=["churn", "plan"], features=["age", "income", "floor"])
+    train(service, "watched-pair", target=["churn", "plan"], features=["age", "income", "floor"])
     rows = orders(50, seed=6)
-    said = pd.DataFrame(ask(service, "twice", rows, ids=list(range(50)))["predictions"])
-    tell(service, "twice", map(str, range(50)), records(rows[["churn", "plan"]]))
+    said = pd.DataFrame(ask(service, "watched-pair", rows, ids=list(range(50)))["predictions"])
+    tell(service, "watched-pair", map(str, range(50)), records(rows[["churn", "plan"]]))
     right = np.mean(said.to_numpy() == rows[["churn", "plan"]].to_numpy())
-    assert watch(service, "twice")["outcomes"]["metrics"]["accuracy"] == pytest.approx(right)
-    assert tell(service, "twice", [1], ["Yes"], 422)["code"] == "missing_target"
+    assert watch(service, "watched-pair")["outcomes"]["metrics"]["accuracy"] == pytest.approx(right)
+    assert tell(service, "watched-pair", [1], ["Yes"], 422)["code"] == "missing_target"
 
 
 @pytest.mark.parametrize("ids", [[], ["a", "b"], [None], [1.5], [True], [""], ["x" * 201], "a"])
