@@ -25,7 +25,7 @@ from treefold.schemas.monitoring import Monitoring, RecordedOutcomes
 from treefold.schemas.profiles import Histograms, Profile
 from treefold.schemas.registry import AliasMove, PromotedModel, Pruned
 from treefold.schemas.reports import Report
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 from treefold.schemas.webhooks import Delivery, NewWebhook, Webhook
 
 if TYPE_CHECKING:

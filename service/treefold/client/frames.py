@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from treefold.errors import InvalidInput, listed
 from treefold.schemas.datasets import Column
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 
 # Beside a missing value, pandas would make floats of whole numbers, and objects of booleans.
 _NULLABLE: dict[frozenset[type], Any] = {frozenset([int]): "Int64", frozenset([bool]): "boolean"}

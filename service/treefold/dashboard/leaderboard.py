@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from treefold.dashboard.charts import shade
 from treefold.dashboard.formats import setting
 from treefold.learning.scores.metrics import score_sign
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 
 _SCORES = ("rank", "mean", "std", "train_mean")
 _MOST_VALUES = 24

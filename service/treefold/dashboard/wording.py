@@ -8,7 +8,7 @@ from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.scores.metrics import plain_name, score_sign
 from treefold.operations.jobs.kinds.registry import KINDS
 from treefold.schemas.jobs import Job
-from treefold.schemas.training import OtherScore
+from treefold.schemas.results import OtherScore
 
 
 class Term(NamedTuple):

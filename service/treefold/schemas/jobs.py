@@ -9,7 +9,8 @@ from pydantic import Field, PlainSerializer
 from treefold.schemas.batches import BatchPlan, BatchResult
 from treefold.schemas.common import Notice, Paging, Request, Response
 from treefold.schemas.reports import EvaluationPlan, EvaluationResult
-from treefold.schemas.training import Plan, TrainingResult
+from treefold.schemas.results import TrainingResult
+from treefold.schemas.training import Plan
 
 JobKind = Literal["search", "training", "evaluation", "batch"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]

@@ -17,7 +17,8 @@ from treefold.schemas.common import (
     TaskType,
 )
 from treefold.schemas.monitoring import RowId
-from treefold.schemas.training import Metric, Plan, TrainingResult
+from treefold.schemas.results import TrainingResult
+from treefold.schemas.training import Metric, Plan
 
 
 class ModelSummary(Response):

@@ -5,17 +5,15 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from treefold.schemas.common import AlgorithmName, Label, Notice, Request, Response, TaskType
-from treefold.schemas.training import (
+from treefold.schemas.results import (
     ClassScores,
     ConfusionMatrix,
-    Costs,
     CrossValidation,
     IntervalCoverage,
-    Metric,
     NestedScores,
     OtherScore,
-    Scores,
 )
+from treefold.schemas.training import Costs, Metric, Scores
 
 
 class Interval(Response):

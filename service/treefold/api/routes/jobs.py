@@ -13,7 +13,7 @@ from treefold.operations.upkeep import tidying
 from treefold.schemas.common import Page
 from treefold.schemas.jobs import Job, JobFilters, Waiting
 from treefold.schemas.registry import JobPruning, Pruned
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 

@@ -8,7 +8,7 @@ from treefold.cli.output.terminal import figure, heading, print_table, say, sett
 if TYPE_CHECKING:
     from treefold.schemas.jobs import Job
     from treefold.schemas.reports import Assessment, Report, TargetDetails
-    from treefold.schemas.training import Candidate, OtherScore
+    from treefold.schemas.results import Candidate, OtherScore
 
 CANDIDATES_SHOWN = 5
 _FEATURES_SHOWN = 10

@@ -15,7 +15,7 @@ from treefold.operations.models.registry import get_model
 from treefold.schemas.batches import BatchResult
 from treefold.schemas.common import Paging
 from treefold.schemas.reports import EvaluationResult
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 
 router = page_router("/ui/jobs/{job_id}")
 

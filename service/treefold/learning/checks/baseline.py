@@ -6,7 +6,7 @@ from treefold.learning.report.training_record import HoldoutSample
 from treefold.learning.scores.metrics import score_sign
 from treefold.schemas.common import Notice
 from treefold.schemas.reports import Estimate
-from treefold.schemas.training import TrainingResult
+from treefold.schemas.results import TrainingResult
 
 # A few resamples of a few rows settle the usual case, and spare a job the full interval.
 _PILOT_ROWS, _PILOT_RESAMPLES, _CLEAR_DEVIATIONS = 2_000, 20, 6

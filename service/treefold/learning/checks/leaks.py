@@ -18,7 +18,7 @@ from treefold.learning.model.model import Model
 from treefold.learning.related.probe import Probe
 from treefold.learning.search.job_data import EncodedSplit
 from treefold.schemas.common import Notice, TaskType
-from treefold.schemas.training import OtherScore, TrainingResult
+from treefold.schemas.results import OtherScore, TrainingResult
 
 _SAMPLE, _FEWEST_ROWS, _BINS = 4_000, 40, 64
 _MOST_SUSPECTS, _MOST_OTHER_COLUMNS, _MOST_LOOKS = 6, 50, 6

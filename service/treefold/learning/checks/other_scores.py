@@ -27,7 +27,8 @@ from treefold.learning.scores.summary import finite
 from treefold.learning.search.job_data import EncodedSplit, JobData
 from treefold.learning.search.row_splits import Split
 from treefold.schemas.common import Notice
-from treefold.schemas.training import Condition, OtherScore, TrainingResult
+from treefold.schemas.results import OtherScore, TrainingResult
+from treefold.schemas.training import Condition
 
 # A larger table is sampled, down to this many rows or this share of them.
 _ENOUGH_ROWS, _ENOUGH_SHARE = 50_000, 0.25

@@ -10,7 +10,7 @@ from treefold.learning.model.model import Model
 from treefold.learning.report.training_record import HoldoutSample
 from treefold.learning.search.job_data import JobData
 from treefold.schemas.common import Notice
-from treefold.schemas.training import OtherScore, TrainingResult
+from treefold.schemas.results import OtherScore, TrainingResult
 
 
 def review_score(

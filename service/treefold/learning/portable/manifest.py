@@ -8,7 +8,8 @@ from treefold.core.predict.ensemble import Link
 from treefold.schemas.common import AlgorithmName, Name, Notice
 from treefold.schemas.datasets import ColumnType
 from treefold.schemas.registry import MOST_TAGS, Description, TagValue
-from treefold.schemas.training import Plan, TrainingResult
+from treefold.schemas.results import TrainingResult
+from treefold.schemas.training import Plan
 from treefold.tables.types.dates import FIRST_SECOND, LAST_SECOND
 
 FORMAT, FORMAT_VERSION = "treefold-portable", 1

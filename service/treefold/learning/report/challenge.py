@@ -18,7 +18,7 @@ from treefold.learning.search.expand_grid import learner_for
 from treefold.learning.search.job_data import EncodedSplit, JobData
 from treefold.learning.search.run import Outcome
 from treefold.schemas.reports import EvaluationPlan
-from treefold.schemas.training import Challenge
+from treefold.schemas.results import Challenge
 from treefold.tables.table import Table
 
 _NO_ROWS = TrainingRowHashes(np.empty(0, np.uint64), np.empty(0, np.bool_), None)

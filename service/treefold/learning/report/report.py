@@ -18,7 +18,7 @@ from treefold.schemas.reports import (
     Report,
     TargetReport,
 )
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 
 _NO_HOLDOUT = Notice(
     code="no_holdout",

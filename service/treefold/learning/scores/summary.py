@@ -17,7 +17,8 @@ from treefold.learning.scores.metrics import (
     metrics_for,
     score_many,
 )
-from treefold.schemas.training import ClassScores, ConfusionMatrix, ForestSize, Scores, TargetScores
+from treefold.schemas.results import ClassScores, ConfusionMatrix, ForestSize, TargetScores
+from treefold.schemas.training import Scores
 from treefold.tables.features.feature import Feature
 
 

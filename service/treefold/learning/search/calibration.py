@@ -16,7 +16,7 @@ from treefold.learning.search.job_data import JobData
 from treefold.learning.search.result import OutOfFold, Scored
 from treefold.learning.search.row_splits import GROUPED
 from treefold.learning.search.tasks import Finalist, RunTasks, predict_fold
-from treefold.schemas.training import IntervalCoverage
+from treefold.schemas.results import IntervalCoverage
 
 # With 4,000 errors, a 90% interval's real coverage has a standard deviation of half a point.
 _FEWEST_ERRORS, _ENOUGH_ERRORS, _MOST_ERRORS = 10, 4_000, 10_000

@@ -7,7 +7,7 @@ from treefold.learning.model.model import Model
 from treefold.learning.scores.metrics import score
 from treefold.learning.scores.summary import measure
 from treefold.learning.search.job_data import JobData
-from treefold.schemas.training import Pruning, PruningStage
+from treefold.schemas.results import Pruning, PruningStage
 
 
 def describe_pruning(job_data: JobData, learner: Learner, model: Model) -> Pruning | None:

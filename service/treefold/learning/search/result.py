@@ -17,7 +17,8 @@ from treefold.learning.scores.summary import (
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.pruning_summary import describe_pruning
 from treefold.learning.search.search import Choice
-from treefold.schemas.training import Plan, TrainingResult
+from treefold.schemas.results import TrainingResult
+from treefold.schemas.training import Plan
 
 # Walking all of its training rows costs a forest a good part of what its fit does.
 _MOST_TRAINING_ROWS_SCORED, _TRAINING_SAMPLE = 5_000, 2_000

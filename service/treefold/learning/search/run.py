@@ -31,7 +31,7 @@ from treefold.learning.search.tasks import (
 )
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Progress
-from treefold.schemas.training import TrainingResult
+from treefold.schemas.results import TrainingResult
 
 
 class Outcome(NamedTuple):

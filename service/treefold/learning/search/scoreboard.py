@@ -5,7 +5,7 @@ import numpy as np
 from treefold.errors import InvalidInput
 from treefold.learning.algorithms.base import BEST_ROUNDS
 from treefold.learning.scores.metrics import plain_name, score_sign
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 
 # Means that differ only by the order of their sums tie.
 _DIGITS_COMPARED = 12

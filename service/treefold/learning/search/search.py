@@ -13,7 +13,7 @@ from treefold.learning.search.decision_threshold import best_threshold, cheapest
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.scoreboard import Scoreboard
 from treefold.learning.search.tasks import CountLeaves, Finalist, PredictFold, RunTasks, ScoreGroup
-from treefold.schemas.training import CrossValidation, NestedScores
+from treefold.schemas.results import CrossValidation, NestedScores
 
 _FIRST_FOLDS = 2  # After these, `auto` drops the candidates that are far behind.
 

@@ -11,7 +11,7 @@ from treefold.errors import Conflict, NotFound
 from treefold.operations.context import Context, frees_space
 from treefold.schemas.common import Page, Paging
 from treefold.schemas.jobs import LIVE_STATES, Job, JobFilters
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 from treefold.store import queue
 from treefold.store.database import page_of
 from treefold.store.rows import CandidateRow, JobRow, now

@@ -12,7 +12,7 @@ from treefold.operations.models.artifacts import model_key, read_record
 from treefold.operations.models.registry import get_model, open_model
 from treefold.schemas.models import ModelDetails
 from treefold.schemas.reports import Report
-from treefold.schemas.training import Candidate
+from treefold.schemas.results import Candidate
 from treefold.store.model_refs import model_row
 from treefold.store.rows import CandidateRow
 

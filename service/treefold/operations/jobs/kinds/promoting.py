@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from treefold.errors import Conflict
 from treefold.operations.models.aliases import check_move
 from treefold.schemas.common import Notice
-from treefold.schemas.training import Challenge
+from treefold.schemas.results import Challenge
 from treefold.store.aliases import lock_alias, move_alias
 from treefold.store.rows import ModelRow
 
