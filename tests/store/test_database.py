@@ -38,6 +38,15 @@ def test_many_may_migrate_at_once(tmp_path):
         assert len(set(pool.map(start, range(4)))) == 1
 
 
+def test_a_connection_in_use_at_closing_is_closed_when_it_comes_back(context):
+    with context.database.read() as db:
+        driver = db.connection().connection.dbapi_connection
+        context.database.close()
+        assert db.scalar(text("SELECT 1")) == 1
+    with pytest.raises(context.database.engine.dialect.dbapi.Error, match="closed"):
+        driver.execute("SELECT 1")
+
+
 def test_a_database_from_a_later_release_is_refused(context):
     with context.database.begin() as db:
         db.execute(text("UPDATE alembic_version SET version_num = '9999'"))

@@ -31,7 +31,7 @@ class LockedService(Service):
         self.http.headers.update(bearer(self.key))
 
     def __exit__(self, *error):
-        self.context.database.engine.dispose()
+        self.context.database.close()
         super().__exit__(*error)
 
     def make_key(self, *scopes):

@@ -48,7 +48,7 @@ def open_context(data_dir, **settings):
         migrate(context.database)
         yield context
     finally:
-        context.database.engine.dispose()
+        context.database.close()
 
 
 class Service:

@@ -1,6 +1,7 @@
 """Connections and transactions."""
 
 import json
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, fu
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from treefold.errors import InvalidInput, Unavailable
 from treefold.schemas.common import Paging
@@ -37,7 +39,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self.engine = _create_engine(_url(settings))
-        weakref.finalize(self, self.engine.dispose)
+        self.close = weakref.finalize(self, _closer(self.engine))
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         file = self.engine.url.database if self.is_sqlite else None
         self._reserve = Reserve(file)
@@ -109,6 +111,22 @@ def _create_engine(url: URL) -> Engine:
     event.listen(engine, "handle_error", _leave_read_only_server)
     event.listen(engine, "begin", _begin_sqlite if is_sqlite else _begin_postgres)
     return engine
+
+
+def _closer(engine: Engine) -> Callable[[], None]:
+    """`dispose` leaves open the connections that are in use, so those close as they come back."""
+    closed = threading.Event()
+
+    @event.listens_for(engine, "checkin")
+    def close_late(connection: Any, record: ConnectionPoolEntry) -> None:
+        if closed.is_set():
+            record.close()
+
+    def close() -> None:
+        closed.set()
+        engine.dispose()
+
+    return close
 
 
 def to_json(value: object) -> str:

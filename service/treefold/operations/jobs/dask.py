@@ -166,4 +166,4 @@ def _open(assignment: _Assignment) -> JobData:
         plan = Plan.model_validate_json(assignment.plan)
         return open_job_data(context, plan, worker.state.nthreads)
     finally:
-        context.database.engine.dispose()
+        context.database.close()
