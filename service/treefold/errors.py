@@ -12,27 +12,39 @@ TreefoldError
     MissingFile
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _CHOICES_SHOWN = 12
+# Messages put a field's name between backticks. Between quotes stands a user's text, which is skipped.
+_FIELD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`([a-z_]+(?:\.[a-z_]+)*)`""")
 
 
 class TreefoldError(Exception):
-    """`code` is stable, for programs; `detail` names the cause and the remedy, for people."""
+    """`code` is stable, for programs; `detail` names the cause and the remedy, for people.
+
+    `field` is the request's field to change, with dots between its steps, such as `cv.folds`.
+    """
 
     status = 500
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, field: str | None = None) -> None:
         super().__init__(code, detail)
-        self.code, self.detail = code, detail
+        self.code, self.detail, self.field = code, detail, field
 
     def __str__(self) -> str:
         return self.detail
 
 
 class InvalidInput(TreefoldError, ValueError):
+    """Unless it is given, the field is the first that `detail` names between backticks."""
+
     status = 422
+
+    def __init__(self, code: str, detail: str, field: str | None = None) -> None:
+        super().__init__(code, detail, field or next(filter(None, _FIELD.findall(detail)), None))
 
 
 class NotFound(TreefoldError):
@@ -65,6 +77,16 @@ class DamagedFile(TreefoldError):
 
 class MissingFile(DamagedFile, FileNotFoundError):
     """A file has left no trace. Callers catch this where it may never have been there."""
+
+
+@contextmanager
+def about_field(field: str) -> Iterator[None]:
+    """Give this field to errors from code that sees its value but not its name."""
+    try:
+        yield
+    except TreefoldError as error:
+        error.field = error.field or field
+        raise
 
 
 def summary_of(error: BaseException) -> str:

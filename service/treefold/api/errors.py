@@ -33,7 +33,7 @@ _ROUTER_DETAILS = {
 
 
 def problem_response(error: Exception, path: str = "") -> Response:
-    status, code, headers = 500, "internal_error", None
+    status, code, field, headers = 500, "internal_error", None, None
     detail = "The service met an unexpected error; its log has more."
     if isinstance(error, RequestValidationError):
         error = explain_invalid(error.errors())
@@ -44,20 +44,31 @@ def problem_response(error: Exception, path: str = "") -> Response:
     elif isinstance(error, ClientDisconnect):
         error = HTTPException(400, "The connection closed before the whole request had come.")
     if isinstance(error, TreefoldError):
-        status, code, detail = error.status, error.code, error.detail
+        status, code, detail, field = error.status, error.code, error.detail, error.field
         headers = _HEADERS.get(status)
     elif isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
         code = HTTPStatus(status).name.lower()
         if detail == HTTPStatus(status).phrase:
             detail = _ROUTER_DETAILS.get(status, detail)
-    # A request can hold lone surrogates, which a message then quotes.
-    detail = detail.encode(errors="backslashreplace").decode()
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    problem = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        code=code,
+        detail=_encodable(detail),
+        field=field and _encodable(field),
+    )
     if path == "/v2" or path.startswith("/v2/"):
         # Clients of the Open Inference Protocol look for the cause under `error`, in plain JSON.
-        return JSONResponse(problem.model_dump() | {"error": detail}, status, headers)
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+        return JSONResponse(
+            problem.model_dump(exclude_none=True) | {"error": detail}, status, headers
+        )
+    return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def _encodable(text: str) -> str:
+    """A request can hold lone surrogates, which a message then quotes."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:

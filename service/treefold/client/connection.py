@@ -162,13 +162,13 @@ class Connection:
         status = response.status_code
         try:
             problem = Problem.model_validate_json(response.content)
-            code, detail = problem.code, problem.detail
+            code, detail, field = problem.code, problem.detail, problem.field
         except ValidationError:
-            code = "unexpected_answer"
+            code, field = "unexpected_answer", None
             detail = (
                 f"{self.url} answered {status} {response.reason_phrase}, and not as Treefold does."
             )
-        error = _FAMILIES.get(status, TreefoldError)(code, detail)
+        error = _FAMILIES.get(status, TreefoldError)(code, detail, field)
         error.status = status
         return error
 

@@ -18,6 +18,8 @@ Label = bool | int | float | str
 Threshold = Annotated[float, Field(ge=0, le=1)]
 # A name stands in URLs and file names, and `@` parts it from a version or an alias.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+# Where a field takes several types, pydantic adds the name of each to an error's path.
+_TYPE_NAME = re.compile(r"\[|^(constrained-\w+|str|int|float|bool|[A-Z]\w+)$")
 
 
 def _fail_fast(schema: object) -> None:
@@ -41,7 +43,8 @@ class Request(BaseModel):
         for name in given if isinstance(given, dict) else ():
             if name not in cls.model_fields:
                 message = f"There is no field {name!r}. {suggest(name, cls.model_fields)}"
-                raise PydanticCustomError("unknown_field", "{message}", {"message": message})
+                context = {"field": ascii(name)[1:-1][:200], "message": message}
+                raise PydanticCustomError("unknown_field", "{message}", context)
         return given
 
     @classmethod
@@ -77,6 +80,9 @@ class Problem(Response):
     status: int
     code: str
     detail: str
+    field: str | None = Field(
+        None, description="The request's field to change, such as `cv.folds`, if there is one."
+    )
 
 
 class Page(Response, Generic[Item]):
@@ -103,16 +109,15 @@ class PredictionOptions(Request):
 def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> InvalidInput:
     """Turn pydantic's errors into one that names each field and what it takes."""
     reasons: dict[str, None] = {}
+    fields: list[str] = []
     code = "invalid_request"
     for error in errors:
-        # Where a field takes several types, pydantic adds the name of each to its path.
         steps = [str(step) for step in error["loc"] if step not in ("body", "query")]
-        path = ".".join(
-            s for s in steps if not re.search(r"\[|^(constrained-\w+|str|[A-Z]\w+)$", s)
-        )
+        path = ".".join(step for step in steps if not _TYPE_NAME.search(step))
         reason = error["msg"].removeprefix("Value error, ").rstrip(".")
         if error["type"] == "unknown_field":
             code = "unknown_field"
+            fields.append(f"{path}.{error['ctx']['field']}".removeprefix("."))
         elif error["type"] == "json_invalid":
             code, path = "invalid_json", ""
             reason = f"The body is not valid JSON: {error['ctx']['error']}"
@@ -123,4 +128,5 @@ def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> InvalidInput:
             reason = f"{error['input']!r:.80} is not valid. {suggest(error['input'], choices)}"
         reason += "" if reason.endswith((".", "?")) else "."
         reasons[f"{path}: {reason}" if path else reason] = None
-    return InvalidInput(code, " ".join(list(reasons)[:5]))
+        fields.append(path)
+    return InvalidInput(code, " ".join(list(reasons)[:5]), next(filter(None, fields), None))

@@ -1,6 +1,7 @@
 // Describing a version, pruning its name's old ones, and importing one.
 
 import { attempt, call, leave, onSubmit } from "./api.js";
+import { driveForm, send } from "./form.js";
 
 function tagsIn(text) {
   const lines = text.split("\n").filter((line) => line.trim());
@@ -9,12 +10,23 @@ function tagsIn(text) {
 
 const describing = document.getElementById("describe");
 if (describing) {
-  onSubmit(describing, async () => {
-    const { description, tags } = describing.elements;
-    const removed = tagsIn(tags.defaultValue).map(([key]) => [key, null]);
-    const changes = { description: description.value, tags: Object.fromEntries([...removed, ...tagsIn(tags.value)]) };
-    await call("PATCH", `/v1/models/${describing.dataset.model}`, changes);
-    await leave();
+  const { forget } = driveForm(describing, {
+    // What a PATCH leaves out stays as it is, so emptied text is sent, and a removed tag is null.
+    fields: {
+      description: { set: ({ body }, text = "") => (body.description = text) },
+      tags: {
+        get: ({ body }) => Object.entries(body.tags).filter(([, value]) => value !== null).map((tag) => tag.join("=")).join("\n"),
+        set({ body }, text = "", control) {
+          const removed = tagsIn(control.defaultValue).map(([key]) => [key, null]);
+          body.tags = Object.fromEntries([...removed, ...tagsIn(text)]);
+        },
+      },
+    },
+    async submit(request) {
+      await send(request);
+      forget();
+      await leave();
+    },
   });
 }
 

@@ -1,6 +1,7 @@
 // What any page can ask for with a data attribute.
 
-import { alertOf, call, leave, onSubmit, request, valuesIn } from "./api.js";
+import { alertOf, leave, request } from "./api.js";
+import { driveForm, send } from "./form.js";
 
 const REFRESH_MS = 2000;
 
@@ -63,20 +64,20 @@ document.addEventListener("input", ({ target: range }) => {
   if (figures.length) range.ariaValueText = figures[0].textContent;
 });
 
-// data-call: a form that is one call to the API. data-then is where to go next; by default, here.
-for (const form of document.querySelectorAll("form[data-call]")) {
-  const [method, path] = form.dataset.call.split(" ");
-  onSubmit(form, async () => {
-    if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
-    const given = Object.entries(valuesIn(form)).filter(([, value]) => value !== null);
-    const body = given.length ? Object.fromEntries(given) : undefined;
-    const answer = await call(method, path, body).catch((error) => {
-      if (error.code !== "other_target" || !confirm(`${error.message}\n\nForce it?`)) throw error;
-      return call(method, path, { ...body, force: true });
-    });
-    // A job's warnings are on its page. Those of an alias's move are told only here.
-    if (answer?.aliases && answer.warnings?.length) alert(answer.warnings.map((each) => each.message).join("\n\n"));
-    await leave(form.dataset.then === "job" ? `/ui/jobs/${answer.id}` : form.dataset.then);
+// data-call: a form that is one call to the API, unless it is data-scripted: its page's own script
+// drives that. data-then is where to go next; by default, here.
+for (const form of document.querySelectorAll("form[data-call]:not([data-scripted])")) {
+  driveForm(form, {
+    async submit(asked) {
+      if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+      const answer = await send(asked).catch((error) => {
+        if (error.code !== "other_target" || !confirm(`${error.message}\n\nForce it?`)) throw error;
+        return send({ ...asked, body: { ...asked.body, force: true } });
+      });
+      // A job's warnings are on its page. Those of an alias's move are told only here.
+      if (answer?.aliases && answer.warnings?.length) alert(answer.warnings.map((each) => each.message).join("\n\n"));
+      await leave(form.dataset.then === "job" ? `/ui/jobs/${answer.id}` : form.dataset.then);
+    },
   });
 }
 

@@ -1,14 +1,16 @@
 // Adding a webhook, whose secret only this one answer holds.
 
-import { call, onSubmit } from "./api.js";
+import { driveForm, send } from "./form.js";
 
 const form = document.getElementById("new-webhook");
 if (form) {
-  onSubmit(form, async () => {
-    const given = new FormData(form);
-    const made = await call("POST", "/v1/webhooks", { url: given.get("url"), events: given.getAll("events") });
-    document.getElementById("secret").textContent = made.secret;
-    document.getElementById("made").hidden = false;
-    form.hidden = true;
+  const { forget } = driveForm(form, {
+    async submit(request) {
+      document.getElementById("secret").textContent = (await send(request)).secret;
+      document.getElementById("made").hidden = false;
+      form.hidden = true;
+      document.getElementById("secret").focus();
+      forget();
+    },
   });
 }
