@@ -8,14 +8,22 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from treefold.dashboard.formats import cell, number, score, setting
+import numpy as np
+
+from treefold.dashboard import wording
+from treefold.dashboard.formats import cell, numbers, scores, setting
+from treefold.schemas.common import Label
 from treefold.schemas.explanations import Effect
 from treefold.schemas.monitoring import Monitoring
 from treefold.schemas.reports import ParameterCurve, Residuals, TargetDetails, ThresholdPoint
+from treefold.tables.types.dates import parse_date
+from treefold.tables.types.durations import parse_duration
+from treefold.tables.types.rounding import write_apart
 
 N_COLOURS = 8
 N_SHADES = 10
-_MOST_TICKS = 8
+_TICK_LETTERS = 42  # As many as fit below the narrowest chart.
+_MOST_NAMES = 10
 _MOST_DOTS = 40
 
 Point = tuple[float, float]
@@ -30,11 +38,17 @@ class Axis(NamedTuple):
     def place(self, value: float) -> float:
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
+    @property
+    def fitting_ticks(self) -> list[tuple[float, str]]:
+        """Whole labels are left out, since those that are cut may read alike."""
+        longest = max(len(label) for _, label in self.ticks)
+        return self.ticks[:: math.ceil(len(self.ticks) * (longest + 2) / _TICK_LETTERS)]
+
 
 class Series(NamedTuple):
     label: str
     points: list[Point]
-    style: str = "line"  # Or `dashed`, `apart` (dots with no line), `area` or `cloud`.
+    style: str = "line"  # Or `dashed`, `area` or `cloud`.
     notes: Sequence[str] = ()  # With these, each point gets a dot that shows its note.
 
 
@@ -46,9 +60,19 @@ class Plot(NamedTuple):
     series: list[Series]
     has_diagonal: bool = False
     legend_title: str = ""
+    is_named: bool = False  # Then x has names, not a scale, and each gets a row of its own.
 
     def placed(self, series: Series) -> list[Point]:
         return [(self.x.place(x), round(100 - self.y.place(y), 2)) for x, y in series.points]
+
+    def dots_at(self, x: float) -> list[tuple[int, float, str]]:
+        """In a name's row: each series' number, its place along the row and its note."""
+        return [
+            (n, self.y.place(point[1]), note)
+            for n, series in enumerate(self.series)
+            for point, note in zip(series.points, series.notes, strict=True)
+            if point[0] == x
+        ]
 
 
 def axis(title: str, values: Iterable[float]) -> Axis:
@@ -61,15 +85,34 @@ def axis(title: str, values: Iterable[float]) -> Axis:
     power = 10 ** math.floor(math.log10((high - low) / 5))
     step = next(each * power for each in (1, 2, 5, 10, 20) if each * power * 5 >= high - low)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    ticks = [(n * step, _tick(n * step, max(-low, high))) for n in range(first, last + 1)]
-    return Axis(title, first * step, last * step, ticks)
+    marks = [n * step for n in range(first, last + 1)]
+    labels = write_apart(marks, lambda mark, digits: _tick(mark, max(-low, high), digits), 6)
+    return Axis(title, marks[0], marks[-1], list(zip(marks, labels, strict=True)))
 
 
-def _tick(value: float, largest: float) -> str:
+def _tick(value: float, largest: float, digits: int) -> str:
     for suffix, unit, least in (("G", 1e9, 1e9), ("M", 1e6, 1e6), ("k", 1e3, 1e4)):
         if value and least <= largest < 1e12:
-            return f"{value / unit:g}{suffix}"
-    return f"{value:g}"
+            return f"{value / unit:.{digits}g}{suffix}"
+    return f"{value:.{digits}g}"
+
+
+def _evenly(labels: Sequence[str]) -> Axis:
+    return Axis("", -0.4, len(labels) - 0.6, list(enumerate(labels)))
+
+
+def position(value: Label) -> float:
+    """Of a number, or in seconds of a date or a time as the API writes them."""
+    if not isinstance(value, str):
+        return float(value)
+    moment = parse_date(value)
+    return moment.timestamp() if moment else parse_duration(value) or 0
+
+
+def _on_one_scale(plots: Sequence[Plot]) -> list[Plot]:
+    """On a scale of its own, the least change would fill a chart as the greatest does."""
+    values = [y for plot in plots for series in plot.series for _, y in series.points]
+    return [plot._replace(y=axis(plot.y.title, values)) for plot in plots]
 
 
 def shade(share: float) -> int:
@@ -82,53 +125,64 @@ def lengths(values: Sequence[float | None], full: float = 0) -> list[float]:
     return [round(100 * max(value or 0, 0) / longest, 2) for value in values]
 
 
-def validation_plot(curve: ParameterCurve, metric: str) -> Plot:
-    """Values stand evenly apart, since grids are rarely linear and may hold words."""
+def validation_plots(curves: Sequence[ParameterCurve], metric: str) -> list[Plot]:
+    return _on_one_scale([_validation_plot(curve, metric) for curve in curves])
+
+
+def _validation_plot(curve: ParameterCurve, metric: str) -> Plot:
+    """Values stand evenly apart, since grids are rarely linear. No line joins words."""
     labels = [setting(point.value) for point in curve.points]
-    are_words = all(isinstance(point.value, str) for point in curve.points)
+    is_named = not all(type(point.value) in (int, float, type(None)) for point in curve.points)
     series = []
-    for name, style, scores in (
+    for name, style, found in (
         ("Validation", "line", [point.validation for point in curve.points]),
         ("Training", "dashed", [point.train for point in curve.points]),
     ):
-        points: list[Point] = [(n, each) for n, each in enumerate(scores) if each is not None]
-        notes = [f"{name} at {labels[int(n)]}: {score(each)}" for n, each in points]
-        series.append(
-            Series(
-                name,
-                points,
-                "apart" if are_words else style,
-                notes if len(notes) <= _MOST_DOTS else (),
-            )
-        )
-    ticks: list[tuple[float, str]] = list(enumerate(labels))
-    x = Axis("", -0.4, len(labels) - 0.6, ticks[:: math.ceil(len(labels) / _MOST_TICKS)])
-    y = axis(metric, (value for each in series for _, value in each.points))
-    return Plot(curve.parameter, "", x, y, series)
+        points: list[Point] = [(n, each) for n, each in enumerate(found) if each is not None]
+        texts = scores(found, metric)
+        notes = [f"{name} at {labels[int(n)]}: {texts[int(n)]}" for n, _ in points]
+        has_dots = is_named or len(notes) <= _MOST_DOTS
+        series.append(Series(name, points, style, notes if has_dots else ()))
+    hint = wording.ALGORITHM_TERMS[curve.algorithm].name if curve.algorithm else ""
+    y = axis(wording.metric(metric).name, ())
+    return Plot(curve.parameter, hint, _evenly(labels), y, series, is_named=is_named)
 
 
-def effect_plot(effect: Effect) -> Plot:
-    """Numbers lie on their own scale. Categories, dates and times stand evenly apart."""
-    labels = [cell(value) for value in effect.values]
-    places: list[float] = list(range(len(labels)))
-    ticks = list(zip(places, labels, strict=True))[:: math.ceil(len(labels) / _MOST_TICKS)]
-    x = Axis("", -0.4, len(labels) - 0.6, ticks)
-    if effect.type == "number" and not isinstance(effect.values[0], str):
-        x = axis("", places := [float(value) for value in effect.values])
-    style = "line" if effect.type in ("number", "datetime") else "apart"
-    series = [
-        Series(
-            name,
-            _points(places, line),
-            style,
-            [f"{label}: {number(each)}" for label, each in zip(labels, line, strict=True)],
-        )
-        for name, line in effect.lines().items()
-    ]
-    if len(series) > N_COLOURS:  # A crowd is drawn without dots.
-        series = [each._replace(style="line") for each in series]
-    y = axis(effect.measure, (value for each in series for _, value in each.points))
-    return Plot(effect.feature, "", x, y, series)
+def effect_plots(effects: Sequence[Effect]) -> list[Plot]:
+    return _on_one_scale([_effect_plot(effect) for effect in effects])
+
+
+def _effect_plot(effect: Effect) -> Plot:
+    """Numbers, dates and times lie to scale."""
+    labels, lines, hint = [cell(value) for value in effect.values], effect.lines(), ""
+    is_named = effect.type not in ("number", "datetime")
+    if is_named:
+        places: Sequence[float] = range(len(labels))
+        x = _evenly(labels)
+        if len(labels) > _MOST_NAMES:
+            x = x._replace(ticks=[x.ticks[n] for n in _furthest_from_the_mean(lines.values())])
+            hint = f"The {_MOST_NAMES} that stand out most, of {len(labels)}."
+    else:
+        places = [position(value) for value in effect.values]
+        x = axis("", places)
+        if isinstance(effect.values[0], str):
+            ends = {places[0]: labels[0], places[-1]: labels[-1]}
+            margin = (x.high - x.low) / 6  # For the outer half of a date's label.
+            x = Axis("", places[0] - margin, places[-1] + margin, list(ends.items()))
+    series = []
+    for name, line in lines.items():
+        notes = [
+            ": ".join(filter(None, (label, name, text)))
+            for label, text in zip(labels, numbers(line), strict=True)
+        ]
+        series.append(Series(name, _points(places, line), notes=notes))
+    return Plot(effect.feature, hint, x, axis("", ()), series, is_named=is_named)
+
+
+def _furthest_from_the_mean(lines: Iterable[Sequence[float]]) -> list[int]:
+    table = np.array(list(lines))
+    distances = np.abs(table - table.mean(axis=1, keepdims=True)).max(axis=0)
+    return sorted(np.argsort(-distances, kind="stable")[:_MOST_NAMES].tolist())
 
 
 def volume_plot(monitoring: Monitoring) -> Plot:
@@ -217,7 +271,7 @@ def _residual_plots(residuals: Residuals) -> list[Plot]:
         Plot(
             "Errors",
             "Best narrow, and centred on 0.",
-            axis("Actual less predicted", edges),
+            axis("Actual minus predicted", edges),
             axis("Rows", [0, *counts]),
             [_outline(edges, counts)],
         ),

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,8 +10,10 @@ from markupsafe import Markup, escape
 
 from treefold.learning.scores.metrics import plain_name
 from treefold.tables.types.durations import write_duration
+from treefold.tables.types.rounding import write_apart
 
 _NOTHING = "–"
+_DIGITS = 4
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
 
@@ -23,24 +25,42 @@ def counted(total: int, noun: str, plural: str = "") -> str:
     return f"{total:,} {noun if total == 1 else plural or noun + 's'}"
 
 
-def number(value: Any) -> str:
-    """Four digits that matter. Thousands are parted from 10,000, so that a year stays a year."""
+def number(value: Any, digits: int = _DIGITS) -> str:
+    """The digits that matter. Thousands are parted from 10,000, so that a year stays a year."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return cell(value)
-    if 1_000 <= abs(value) < 1e15:
-        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
-    return f"{value:z.4g}"
+    commas = "," if abs(value) >= 10_000 else ""
+    if min(10 ** (digits - 1), 1e15) <= abs(value) < 1e15:
+        return f"{value:{commas}.0f}"
+    return f"{value:z{commas}.{digits}g}"
 
 
-def score(value: float | None, metric: str = "") -> str:
+def numbers(values: Iterable[Any]) -> list[str]:
+    """With more digits where different values would read alike."""
+    return write_apart(list(values), number, _DIGITS)
+
+
+def score(value: float | None, metric: str = "", digits: int = _DIGITS) -> str:
     """Scores near 1 get equal decimals, so that a column of them lines up."""
     if value is None:
         return _NOTHING
-    if abs(value) < 0.1 and plain_name(metric) in ("rmse", "mse", "mae"):
-        return number(value)  # These are in the target's unit, however small that is.
-    if abs(value) >= 1_000:
-        return f"{value:,.0f}" if abs(value) < 1e15 else number(value)
-    return f"{value:z.3f}" if abs(value) < 10 else f"{value:#.4g}"
+    # Errors are in the target's unit, however small that is.
+    is_small_error = abs(value) < 0.1 and plain_name(metric) in ("rmse", "mse", "mae")
+    if is_small_error or abs(value) >= 1e15:
+        return number(value, digits)
+    if abs(value) >= 10 ** (digits - 1):
+        return f"{value:,.0f}"
+    return f"{value:z.{digits - 1}f}" if abs(value) < 10 else f"{value:#,.{digits}g}".rstrip(".")
+
+
+def scores(values: Iterable[float | None], metric: str, most_digits: int = 7) -> list[str]:
+    """With more digits where different scores would read alike."""
+    return write_apart(
+        list(values),
+        lambda value, digits: score(value, metric, digits),
+        _DIGITS,
+        most_digits,
+    )
 
 
 def percent(share: float) -> str:
@@ -71,6 +91,11 @@ def labelled(value: Any, conventions: Mapping[str, Any]) -> Any:
 def message(text: str) -> Markup:
     """The API's messages put the names of options between backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def breakable(value: Any) -> Markup:
+    """A long name may wrap after an underscore, rather than within a word."""
+    return Markup("_<wbr>").join(cell(value).split("_"))
 
 
 def setting(value: Any) -> str:
@@ -105,10 +130,10 @@ def ago(moment: datetime) -> str:
     return "just now"
 
 
-FILTERS: dict[str, Callable[..., str]] = {
+FILTERS: dict[str, Callable[..., str | list[str]]] = {
     each.__name__: each
     for each in (
-        *(amount, counted, number, score, percent, size, duration, ago),
-        *(cell, labelled, setting, message),
+        *(amount, counted, number, numbers, score, scores, percent, size, duration, ago),
+        *(cell, labelled, setting, message, breakable),
     )
 }

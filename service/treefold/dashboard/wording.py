@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from treefold.dashboard.formats import counted, number, percent
+from treefold.dashboard.formats import counted, percent, score
 from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.scores.metrics import plain_name, score_sign
 from treefold.operations.jobs.kinds.registry import KINDS
@@ -56,6 +56,18 @@ REMARKS = {
     "grouped_rows",
 }
 
+# What a score means, where a sentence can say it without statistics.
+_SHARE_SAYINGS = {
+    "accuracy": "is right {} of the time",
+    "balanced_accuracy": "is right {} of the time, averaged over the classes",
+    "recall_macro": "is right {} of the time, averaged over the classes",
+    "recall": "finds {} of the positive rows",
+    "precision": "is right about {} of the rows that it calls positive",
+    "roc_auc": "ranks {} of the pairs from different classes in the right order",
+    "mape": "is off by {} on average",
+}
+_ERROR_SAYINGS = {"mae": "is off by {} on average", "rmse": "is typically off by {}"}
+
 
 def metric(name: str) -> Term:
     term = METRICS[plain_name(name)]
@@ -64,7 +76,35 @@ def metric(name: str) -> Term:
 
 def job_title(job: Job) -> str:
     plan = job.training_plan
-    return KINDS[job.kind].title + (f" for {', '.join(plan.targets)}" if plan else "")
+    return KINDS[job.kind].title + (f" to predict {', '.join(plan.targets)}" if plan else "")
+
+
+def job_algorithm(job: Job) -> str | None:
+    """The winner's. Until there is one, that of all the candidates, if they share one."""
+    if (plan := job.training_plan) is None:
+        return None
+    if job.result:
+        return ALGORITHM_TERMS[job.result["algorithm"]].name
+    if plan.algorithm == "auto" or any("algorithm" in grid for grid in plan.grids):
+        return None
+    return ALGORITHM_TERMS[plan.algorithm].name
+
+
+def split(plan: Mapping[str, Any]) -> str:
+    """How the held-out rows were chosen, which can move a score more than any parameter."""
+    if not (holdout := plan["holdout"]):
+        return "no holdout"
+    if holdout.get("column"):
+        return f"split by the column {holdout['column']}"
+    if holdout.get("rows"):
+        return "split by given rows"
+    related = plan.get("related_rows") or {}
+    columns = ", ".join([holdout["by"]] if holdout.get("by") else related.get("columns", ()))
+    if holdout.get("kind") == "time":
+        return f"split in time by {columns}" if columns else "split in file order"
+    if holdout.get("kind") == "group":
+        return f"split grouped by {columns or 'copies of a row'}"
+    return "random split"
 
 
 def score_in(scores: Mapping[str, Any] | None, scoring: str) -> float | None:
@@ -92,22 +132,25 @@ def beats_baseline(result: Mapping[str, Any]) -> bool:
 
 
 def verdict(result: Mapping[str, Any]) -> str:
-    """A training's result in a sentence that needs no statistics."""
-    held, baseline = result["holdout"], result["baseline"]
+    """The score that heads a result, in a sentence. Another metric here would contradict it."""
+    held, baseline, scoring = result["holdout"], result["baseline"], result["scoring"]
     if not held:
         return "No test rows were held out, so there is no fair score for this model."
     rows = f"On {counted(result['n_rows']['test'], 'row')} that it never saw"
     if result.get("per_target"):
         rows += ", and averaged over its targets"
-    if result["task"] == "regression":
-        return (
-            f"{rows}, it is typically off by {number(held['mae'])}. "
-            f"Always answering with the mean is off by {number(baseline['mae'])}."
-        )
-    return (
-        f"{rows}, it is right {percent(held['accuracy'])} of the time. "
-        f"Always giving the commonest answer is right {percent(baseline['accuracy'])} of the time."
-    )
+    guess = "the mean" if result["task"] == "regression" else "the same class"
+    name, says, baseline_says = plain_name(scoring), "scores {}", "scores {}"
+    figures = [score(score_in(each, scoring), scoring) for each in (held, baseline)]
+    if name in _SHARE_SAYINGS and None not in (held.get(name), baseline.get(name)):
+        says, baseline_says = _SHARE_SAYINGS[name], "gets {}"
+        figures = [percent(each[name]) for each in (held, baseline)]
+    elif name in ("r2", *_ERROR_SAYINGS):
+        # R² has no unit, so the error in the target's own cannot be taken for it.
+        name = "mae" if name == "r2" else name
+        says, baseline_says = _ERROR_SAYINGS[name], "is off by {}"
+        figures = [score(each[name], name) for each in (held, baseline)]
+    return f"{rows}, it {says}. Always predicting {guess} {baseline_says}.".format(*figures)
 
 
 def is_error(scoring: str) -> bool:

@@ -122,6 +122,9 @@ class ParameterPoint(Response):
 
 class ParameterCurve(Response):
     parameter: str
+    algorithm: AlgorithmName | None = Field(
+        None, description="Of its candidates, where the search compared several."
+    )
     points: list[ParameterPoint]
 
 

@@ -19,6 +19,7 @@ from treefold.schemas.profiles import (
 )
 from treefold.tables.table import Table, as_floats
 from treefold.tables.types.dates import date_at, parse_date, write_date
+from treefold.tables.types.rounding import write_apart
 
 _BINS = 20
 _TOP_VALUES = 10
@@ -132,6 +133,10 @@ def _bars(column: Column, histogram: Histogram, values: pa.ChunkedArray) -> np.n
     return np.where(values.is_null().to_numpy(), n_bars + 1, bars) if values.null_count else bars
 
 
+def _rounded(edge: Label, digits: int) -> str:
+    return f"{edge:.{digits}g}" if isinstance(edge, float) else str(edge)
+
+
 def target_groups(table: Table, target: ColumnProfile) -> tuple[list[TargetGroup], np.ndarray]:
     """The target's values, or its quartiles if it has many, and each row's group (-1 for none)."""
     column, values = table.column(target.name), table.values(target.name)
@@ -139,7 +144,7 @@ def target_groups(table: Table, target: ColumnProfile) -> tuple[list[TargetGroup
         cuts = [target.min, *(target.quantiles[name] for name in ("25%", "50%", "75%")), target.max]
         edges = list(dict.fromkeys(cut for cut in cuts if cut is not None))
         groups = _bins(_numbers(edges), as_floats(values))
-        written = [f"{edge:.6g}" if isinstance(edge, float) else edge for edge in edges]
+        written = write_apart(edges, _rounded, 6)
         labels: list[Label] = [f"{low} to {high}" for low, high in pairwise(written)]
     else:
         labels = list(target.histogram.values or ())

@@ -7,6 +7,8 @@ from fastapi import Request, Response
 from treefold.dashboard.leaderboard import heat_map, sort_candidates, varied_parameters
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import Offset, PageContext, page_router, unless_deleted
+from treefold.errors import NotFound
+from treefold.learning.report.report import validation_curves
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset
 from treefold.operations.jobs.jobs import get_job, list_candidates
@@ -55,24 +57,20 @@ def show_candidates(
 ) -> Response:
     """A part of a search's page."""
     job, candidates = get_job(context, job_id), _all_candidates(context, job_id)
-    varied, heat = varied_parameters(candidates), None
+    plan, heat = job.training_plan, None
+    if plan is None:
+        raise NotFound("page_not_found", "Only a search has candidates.")
     # The candidates of `auto` differ in many parameters at once, so no pair explains a score.
-    if len(varied) > 1 and job.training_plan and job.training_plan.algorithm != "auto":
-        across = across if across in varied else varied[0]
-        others = [name for name in varied if name != across]
-        heat = heat_map(
-            candidates,
-            across,
-            down if down in others else others[0],
-            job.training_plan.ranking_metric,
-        )
+    if plan.algorithm != "auto":
+        heat = heat_map(candidates, across, down, plan.ranking_metric)
     return render(
         request,
         "job/_candidates.html",
         job=job,
         candidates=sort_candidates(candidates, sort, descending)[offset:][:_CANDIDATES_SHOWN],
         total=len(candidates),
-        varied=varied,
+        varied=varied_parameters(candidates),
+        curves=validation_curves(candidates, plan),
         heat=heat,
         sort=sort,
         descending=descending,

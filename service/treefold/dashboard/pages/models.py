@@ -7,8 +7,10 @@ from fastapi import Query, Request, Response
 from markupsafe import Markup
 
 from treefold.dashboard.formats import labelled
+from treefold.dashboard.pages.overview import model_details
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import PAGE_SIZE, Offset, PageContext, page_router, unless_deleted
+from treefold.learning.explain.rules_and_dot import with_missing
 from treefold.learning.explain.svg import to_svg
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, list_datasets, list_rows
@@ -63,12 +65,6 @@ def show_effects(request: Request, context: PageContext, ref: str) -> Response:
     return render(request, "model/_effects.html", effects=[each for each in effects if each.values])
 
 
-@router.get("/curves")
-def show_curves(request: Request, context: PageContext, ref: str) -> Response:
-    """A part of the page of the search that made the model."""
-    return render(request, "job/_curves.html", report=get_report(context, ref))
-
-
 @router.get("/tree")
 def show_tree(request: Request, context: PageContext, ref: str) -> Response:
     return render(request, "model/tree.html", **_about(context, ref))
@@ -90,7 +86,8 @@ def show_drawing(
         view = get_tree(context, ref, options.model_copy(update={"max_depth": _USUAL_LEVELS}))
     # The drawing escapes its own text. Its style sheet gives way to the page's, as the policy demands.
     drawing = Markup(re.sub(r"(?s)<style>.*?</style>", "", to_svg(view), count=1))
-    return render(request, "model/_drawing.html", view=view, drawing=drawing)
+    trail = [with_missing(condition) for condition in view.path]
+    return render(request, "model/_drawing.html", view=view, drawing=drawing, trail=trail)
 
 
 @router.get("/predict")
@@ -132,6 +129,7 @@ def show_uses(request: Request, context: PageContext, ref: str) -> Response:
         request,
         "model/use.html",
         versions=versions,
+        details=model_details(context, (each.id for each in versions.items)),
         moves=list_moves(context, model.name, None, Paging(limit=PAGE_SIZE)).items,
         rollbacks=rollback_targets(context, model.name, model.aliases),
         datasets=list_datasets(context, Paging()).items,

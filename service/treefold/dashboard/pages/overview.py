@@ -12,11 +12,11 @@ from treefold.errors import NotFound
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import get_dataset, list_datasets
 from treefold.operations.jobs.jobs import list_jobs
-from treefold.operations.models.registry import list_models
+from treefold.operations.models.registry import get_model, list_models
 from treefold.schemas.common import Paging
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job, JobFilters, JobState
-from treefold.schemas.models import ModelFilter
+from treefold.schemas.models import ModelDetails, ModelFilter
 
 router = page_router()
 
@@ -28,9 +28,25 @@ def _datasets_behind(context: Context, jobs: Iterable[Job]) -> dict[str, Dataset
     return {each: unless_deleted(get_dataset, context, each) for each in ids}
 
 
+def model_details(context: Context, ids: Iterable[str]) -> dict[str, ModelDetails]:
+    """Less those that have been deleted."""
+    found = (unless_deleted(get_model, context, each) for each in set(ids))
+    return {model.id: model for model in found if model}
+
+
+def _models(context: Context, wanted: ModelFilter) -> dict[str, Any]:
+    models = list_models(context, wanted)
+    return {"models": models, "details": model_details(context, (each.id for each in models.items))}
+
+
 def _jobs(context: Context, filters: JobFilters) -> dict[str, Any]:
     jobs = list_jobs(context, filters)
-    return {"jobs": jobs, "sources": _datasets_behind(context, jobs.items)}
+    used = (job.plan["model_id"] for job in jobs.items if "model_id" in job.plan)
+    return {
+        "jobs": jobs,
+        "sources": _datasets_behind(context, jobs.items),
+        "subjects": model_details(context, used),
+    }
 
 
 @router.get("/")
@@ -40,7 +56,7 @@ def show_overview(request: Request, context: PageContext) -> Response:
         "overview.html",
         datasets=list_datasets(context, Paging(limit=_RECENT)),
         **_jobs(context, JobFilters(limit=_RECENT)),
-        models=list_models(context, ModelFilter(limit=_RECENT)),
+        **_models(context, ModelFilter(limit=_RECENT)),
     )
 
 
@@ -64,8 +80,8 @@ def show_jobs(
 def show_models(
     request: Request, context: PageContext, name: str | None = None, offset: Offset = 0
 ) -> Response:
-    models = list_models(context, ModelFilter(limit=PAGE_SIZE, offset=offset, name=name))
-    return render(request, "models.html", name=name, offset=offset, step=PAGE_SIZE, models=models)
+    models = _models(context, ModelFilter(limit=PAGE_SIZE, offset=offset, name=name))
+    return render(request, "models.html", name=name, offset=offset, step=PAGE_SIZE, **models)
 
 
 @router.get("/ui")

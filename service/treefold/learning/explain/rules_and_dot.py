@@ -6,9 +6,10 @@ from typing import Any
 
 from treefold.learning.explain.conditions import spell
 from treefold.schemas.explanations import Condition, TreeNode, TreeView
+from treefold.tables.types.rounding import write_apart
 
 ROOT_CAPTION = "All rows"
-_DOT_LINE = 32
+_DOT_LINE, _DIGITS = 32, 6
 
 _Tests = dict[tuple[str, str, str], str]  # By feature, part and operator.
 
@@ -23,20 +24,26 @@ def printable(text: str) -> str:
     )
 
 
-def outcomes(view: TreeView, node: TreeNode) -> list[str]:
-    """For each target, what the node predicts."""
-    predictions: Any = node.prediction
+def outcomes(view: TreeView) -> dict[int, list[str]]:
+    """For each node, what it predicts of each target."""
+    by_target = [_outcomes_of(view, target) for target in view.targets]
+    return {node.id: texts for node, *texts in zip(view.nodes, *by_target, strict=True)}
+
+
+def _outcomes_of(view: TreeView, target: str) -> list[str]:
+    def own(values: Any) -> Any:
+        return values[target] if len(view.targets) > 1 else values
+
+    answers = [own(node.prediction) for node in view.nodes]
+    if view.nodes[0].probabilities:
+        return [
+            f"{target} = {spell(answer)} ({own(node.probabilities)[str(answer)]:.1%})"
+            for node, answer in zip(view.nodes, answers, strict=True)
+        ]
+    texts = write_apart(answers, _rounded, _DIGITS)
     if view.adds_to is not None:
-        return [f"add {_rounded(predictions)} to {view.adds_to}"]
-    shares: Any = node.probabilities
-    if len(view.targets) == 1:
-        predictions, shares = {view.targets[0]: predictions}, shares and {view.targets[0]: shares}
-    return [
-        f"{target} = {spell(answer)} ({shares[target][str(answer)]:.1%})"
-        if shares
-        else f"{target} = {_rounded(answer)}"
-        for target, answer in predictions.items()
-    ]
+        return [f"add {text} to {view.adds_to}" for text in texts]
+    return [f"{target} = {text}" for text in texts]
 
 
 def footnote(node: TreeNode) -> str:
@@ -55,7 +62,7 @@ def shares_rows(view: TreeView) -> bool:
 
 def to_rules(view: TreeView) -> str:
     """One rule for each node at which the view ends."""
-    by_id, lines = {node.id: node for node in view.nodes}, []
+    by_id, results, lines = {node.id: node for node in view.nodes}, outcomes(view), []
     if shares_rows(view):
         lines.append("# A row with a missing value takes every branch, each by its weight.")
     pending = [(view.nodes[0], _tightest({}, *view.path))]
@@ -65,16 +72,17 @@ def to_rules(view: TreeView) -> str:
             pending.append((child, _tightest(conditions, child.condition)))
         if not node.children:
             premise = f"IF {' AND '.join(conditions.values())} THEN" if conditions else "ALWAYS"
-            lines.append(f"{premise} {', '.join(outcomes(view, node))}  [{footnote(node)}]")
+            lines.append(f"{premise} {', '.join(results[node.id])}  [{footnote(node)}]")
     return "".join(f"{printable(line)}\n" for line in lines)
 
 
 def to_dot(view: TreeView) -> str:
     """Conditions head the boxes that they lead to, since Graphviz lets edge labels collide."""
     lines = ["digraph tree {", '  node [shape=box, style=rounded, fontname="Helvetica"];']
+    results = outcomes(view)
     for node in view.nodes:
         test = printable(with_missing(node.condition)) if node.condition else ROOT_CAPTION
-        label = _dot_label([*textwrap.wrap(test, _DOT_LINE), *outcomes(view, node), footnote(node)])
+        label = _dot_label([*textwrap.wrap(test, _DOT_LINE), *results[node.id], footnote(node)])
         style = ', style="rounded,dashed"' if node.n_hidden else ""
         lines.append(f"  {node.id} [label={label}{style}];")
         lines += [f"  {node.id} -> {child};" for child in node.children]
@@ -98,5 +106,6 @@ def _dot_label(lines: list[str]) -> str:
     return '"' + "\\n".join(printable(line).translate(escapes) for line in lines) + '"'
 
 
-def _rounded(number: float) -> str:
-    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.6g}"
+def _rounded(number: float, digits: int = _DIGITS) -> str:
+    is_whole = 10 ** (digits - 1) <= abs(number) < 1e15
+    return f"{number:,.0f}" if is_whole else f"{number:,.{digits}g}"

@@ -23,7 +23,7 @@ from treefold.schemas.explanations import TreeNode, TreeView
 
 _CELL, _LINE, _PADDING, _BAR = 7.3, 16, 8, 5
 _MARGIN, _ROW_GAP, _COLUMN_GAP = 12, 8, 32
-_LINE_CELLS, _MAX_LINES, _MAX_TARGETS, _KEY_CELLS = 30, 4, 6, 20
+_LINE_CELLS, _MAX_LINES, _MAX_TARGETS, _KEY_CELLS = 30, 12, 6, 90
 # Up to this many nodes a parent stands midway between its children. In a larger tree it stands
 # beside the first, so that the root is in view from the start.
 _MAX_CENTRED = 31
@@ -62,7 +62,8 @@ class _Card:
 
 
 def to_svg(view: TreeView) -> str:
-    cards = {node.id: _card(view, node) for node in view.nodes}
+    results = outcomes(view)
+    cards = {node.id: _card(view, node, results[node.id]) for node in view.nodes}
     key, key_width, key_height = _draw_key(view)
     width, height = _lay_out(cards, top=key_height + _MARGIN)
     width, height = round(max(width, key_width) + _MARGIN), round(height + _MARGIN)
@@ -93,15 +94,29 @@ def _cells(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
 
 
-def _card(view: TreeView, node: TreeNode) -> _Card:
-    test, results = node.condition.text if node.condition else ROOT_CAPTION, outcomes(view, node)
-    parts = [("test", test), *(("outcome", each) for each in results[:_MAX_TARGETS])]
+def _wrapped(text: str, width: int, most_lines: int) -> list[str]:
+    """Long text loses its middle, since its end holds the value that tells two branches apart."""
+    lines = textwrap.wrap(printable(text), width)
+    if len(lines) <= most_lines:
+        return lines
+    n_first = most_lines // 3
+    return [*lines[: n_first - 1], f"{lines[n_first - 1]} …", *lines[n_first - most_lines :]]
+
+
+def _has_long_target(view: TreeView) -> bool:
+    """Then the key names it once, in place of every card."""
+    return len(view.targets) == 1 and len(view.adds_to or view.targets[0]) > _LINE_CELLS
+
+
+def _card(view: TreeView, node: TreeNode, results: list[str]) -> _Card:
+    test, shown = node.condition.text if node.condition else ROOT_CAPTION, results[:_MAX_TARGETS]
+    if _has_long_target(view):
+        shown = [
+            results[0].removeprefix(f"{view.targets[0]} = ").removesuffix(f" to {view.adds_to}")
+        ]
+    parts = [("test", test), *(("outcome", each) for each in shown)]
     lines = [
-        (kind, line)
-        for kind, text in parts
-        for line in textwrap.wrap(
-            printable(text), _LINE_CELLS, max_lines=_MAX_LINES, placeholder=" …"
-        )
+        (kind, line) for kind, text in parts for line in _wrapped(text, _LINE_CELLS, _MAX_LINES)
     ]
     if len(results) > _MAX_TARGETS:
         lines.append(("note", f"and {len(results) - _MAX_TARGETS} more"))
@@ -159,20 +174,35 @@ def _bars(view: TreeView) -> list[list[float]]:
 
 def _draw_key(view: TreeView) -> tuple[list[str], float, float]:
     """Its shapes, and its far corner."""
-    shapes, x, y = [], float(_MARGIN), _MARGIN + 12
-    for label, colour in zip(_classes(view), _COLOURS, strict=False):
-        text = printable(label if len(label) <= _KEY_CELLS else f"{label[: _KEY_CELLS - 1]}…")
+    shapes, right, y = [], 0.0, _MARGIN + 12
+
+    def add(kind: str, text: str, x: float) -> float:
+        """Returns where the text ends."""
+        nonlocal right
+        shapes.append(_draw_text(kind, text, x, y))
+        right = max(right, end := x + _cells(text) * _CELL)
+        return end
+
+    if _has_long_target(view):
+        subject = f"Adds to {view.adds_to}" if view.adds_to else f"Predicts {view.targets[0]}"
+        for line in _wrapped(subject, _KEY_CELLS, _MAX_LINES):
+            add("outcome", line, _MARGIN)
+            y += _LINE + 2
+    x, classes = float(_MARGIN), _classes(view)
+    for label, colour in zip(classes, _COLOURS, strict=False):
+        text = " ".join(_wrapped(label, _LINE_CELLS, 4))
+        if x > _MARGIN and x / _CELL + _cells(text) > _KEY_CELLS:
+            x, y = _MARGIN, y + _LINE + 2
         shapes.append(f'<rect x="{x:.1f}" y="{y - 9}" width="10" height="10" fill="{colour}"/>')
-        shapes.append(_draw_text("outcome", text, x + 15, y))
-        x += 15 + (_cells(text) + 2) * _CELL
-    y += _LINE + 2 if shapes else 0
+        x = add("outcome", text, x + 15) + 2 * _CELL
+    y += _LINE + 2 if classes else 0
     missing = "Missing values take every branch" if shares_rows(view) else "● takes missing values"
     note = f"{missing}; n is the training weight"
-    if len(view.targets) == 1 and not shapes:
+    if len(view.targets) == 1 and not classes:
         is_regression = view.nodes[0].probabilities is None
         note += "; bars compare the values" if is_regression else "; bars show the probability"
-    shapes.append(_draw_text("note", note, _MARGIN, y))
-    return shapes, max(x, _MARGIN + _cells(note) * _CELL), y
+    add("note", note, _MARGIN)
+    return shapes, right, y
 
 
 def _draw_text(kind: str, text: str, x: float, y: float) -> str:

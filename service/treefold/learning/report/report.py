@@ -19,6 +19,7 @@ from treefold.schemas.reports import (
     TargetReport,
 )
 from treefold.schemas.results import Candidate
+from treefold.schemas.training import Plan
 
 _NO_HOLDOUT = Notice(
     code="no_holdout",
@@ -81,35 +82,35 @@ def build_report(
         scored_on=part,
         n_rows=n_rows,
         importances=importances(model, held_out, result.scoring, n_threads),
-        validation_curves=_validation_curves(
-            [] if details.training_plan.algorithm == "auto" else candidates
-        ),
+        validation_curves=validation_curves(candidates, details.training_plan),
         warnings=notices,
     )
 
 
-def _validation_curves(candidates: Sequence[Candidate]) -> list[ParameterCurve]:
-    """`candidates` are in grid order."""
+def validation_curves(candidates: Sequence[Candidate], plan: Plan) -> list[ParameterCurve]:
+    """Each algorithm has curves of its own, since a step along one must change only a parameter."""
+    if plan.algorithm == "auto":  # Its candidates differ in many parameters at once.
+        return []
+    algorithms = [each.params.get("algorithm", plan.algorithm) for each in candidates]
+    is_mixed = len(set(algorithms)) > 1
     # By text, since values may be objects, and a count of 1 is not a share of 1.0.
-    best: dict[str, dict[str, Candidate]] = defaultdict(dict)
-    for candidate in candidates:
-        for name, value in candidate.params.items():
-            if candidate.rank < best[name].setdefault(repr(value), candidate).rank:
-                best[name][repr(value)] = candidate
+    best: dict[tuple[Any, str], dict[str, tuple[Any, Candidate]]] = defaultdict(dict)
+    for candidate, algorithm in zip(candidates, algorithms, strict=True):
+        for name, value in ({"algorithm": algorithm} | candidate.params).items():
+            by_value = best[algorithm if is_mixed and name != "algorithm" else None, name]
+            if candidate.rank < by_value.setdefault(repr(value), (value, candidate))[1].rank:
+                by_value[repr(value)] = value, candidate
     curves = []
-    for name, by_value in best.items():
+    for (algorithm, name), by_value in best.items():
         points = [
             ParameterPoint(
-                value=each.params[name],
-                validation=each.mean,
-                validation_std=each.std,
-                train=each.train_mean,
+                value=value, validation=each.mean, validation_std=each.std, train=each.train_mean
             )
-            for each in by_value.values()
+            for value, each in by_value.values()
         ]
         if len(points) > 1:
             points.sort(key=lambda point: _numbers_first(point.value))
-            curves.append(ParameterCurve(parameter=name, points=points))
+            curves.append(ParameterCurve(parameter=name, algorithm=algorithm, points=points))
     return curves
 
 
