@@ -1,50 +1,11 @@
 // What any page can ask for with a data attribute.
 
-import { alertOf, leave, request } from "./api.js";
+import { leave, request } from "./api.js";
+import { keepingFocus } from "./focus.js";
 import { driveForm, send } from "./form.js";
+import { requery } from "./parts.js";
 
 const REFRESH_MS = 2000;
-
-function keepingFocus(change) {
-  const focused = document.activeElement.id;
-  change();
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
-}
-
-// data-part: a slow part of the page, which the server renders once the rest stands.
-async function load(part) {
-  const url = part.dataset.part;
-  part.ariaBusy = "true";
-  const outcome = await request("GET", url).then((response) => response.text()).catch((error) => error);
-  if (url !== part.dataset.part) return; // A later choice has overtaken this one.
-  if (outcome instanceof Error) {
-    part.querySelector(":scope > :is(.waiting, .error)")?.remove();
-    part.prepend(alertOf(outcome.message));
-  } else {
-    keepingFocus(() => (part.innerHTML = outcome.trim()));
-    part.dispatchEvent(new Event("loaded", { bubbles: true }));
-  }
-  part.ariaBusy = "false";
-}
-
-function requery(part, query) {
-  history.replaceState(null, "", query);
-  part.dataset.part = part.dataset.part.split("?")[0] + query;
-  return load(part);
-}
-
-for (const part of document.querySelectorAll("[data-part]")) {
-  load(part);
-  part.addEventListener("click", async (event) => {
-    const link = event.target.closest("a[href^='?']");
-    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    const startsAnew = !link.closest("#leaderboard");
-    await requery(part, link.getAttribute("href"));
-    if (startsAnew && part.getBoundingClientRect().top < 0) part.scrollIntoView();
-  });
-  part.addEventListener("submit", (event) => event.preventDefault());
-}
 
 // data-submit: a field that takes effect as soon as it changes.
 document.addEventListener("change", ({ target: field }) => {
@@ -104,6 +65,12 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   });
 }
 
+// Names wrap. What cannot, a table's cell or a closed list, shows its whole text as a tooltip.
+document.addEventListener("pointerover", ({ target }) => {
+  if (target.matches("select:not([multiple])")) target.title = target.selectedOptions[0]?.text ?? "";
+  else if (target.matches("td") && target.scrollWidth > target.clientWidth) target.title = target.textContent;
+});
+
 // data-live: a list that holds unfinished jobs.
 async function refresh() {
   const list = document.querySelector("[data-live]");
@@ -111,7 +78,7 @@ async function refresh() {
   const response = document.hidden ? null : await request("GET", location.href).catch(() => null);
   if (response) {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    keepingFocus(() => list.replaceWith(page.getElementById(list.id) ?? ""));
+    keepingFocus(document, () => list.replaceWith(page.getElementById(list.id) ?? ""));
   }
   setTimeout(refresh, REFRESH_MS);
 }
