@@ -21,7 +21,9 @@ class Settings(BaseSettings):
         None, description="An fsspec URL. Default: the data directory."
     )
     api_processes: int = Field(1, ge=1, description="API processes that one `serve` starts.")
-    cors_origins: str = Field("", description="Origins that browsers may call from, comma-parted.")
+    cors_origins: str = Field(
+        "", description="Origins that browsers may call from, comma-separated."
+    )
     # Longer than proxies keep an idle connection.
     idle_seconds: int = Field(
         75, ge=1, description="A silent client's connection is closed after this."
@@ -35,7 +37,7 @@ class Settings(BaseSettings):
     answer_days: float = Field(
         30, gt=0, le=36_500, description="How long answers with ids are kept."
     )
-    webhook_hosts: str = Field("", description="Hosts that webhooks may go to, comma-parted.")
+    webhook_hosts: str = Field("", description="Hosts that webhooks may go to, comma-separated.")
 
     dask_scheduler: str | None = Field(None, description="Spread each job over this Dask cluster.")
     workers: int = Field(2, ge=0, description="Jobs that one `serve` or `worker` runs at a time.")

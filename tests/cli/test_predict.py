@@ -21,3 +21,14 @@ def test_every_row_is_answered_by_a_stored_model_and_by_its_file(run, tmp_path):
     assert [row["id"] for row in served] == ["x", None, "y", "z", "Total"]
     assert [row["prediction"] for row in served] == [row["prediction"] for row in offline]
     assert (served[0]["prediction"], served[-1]["prediction"]) == (False, True)
+
+
+def test_predictions_are_stored_under_an_id_column_but_not_by_a_model_file(run, tmp_path):  # noqa: F811
+    table = tmp_path / "cli-ids.csv"
+    table.write_text("case,a,y\n" + "".join(f"c{n},{n % 9},{n % 9 > 4}\n" for n in range(60)))
+    run("train", table, "-t", "y", "-a", "cart", "--no-search")
+    run("predict", "cli-ids", table, "--id-column", "case")
+    recorded = run("models", "outcomes", "cli-ids", table, "--id-column", "case", "--json")
+    assert recorded["n_matched"] == 60
+    refused = run("predict", "model.joblib", table, "--id-column", "case", status=1)
+    assert "A model file stores no predictions" in refused.stderr

@@ -29,7 +29,7 @@ class _PlainErrors(TyperGroup):
 
 app = typer.Typer(
     cls=_PlainErrors,
-    help="Decision trees and forests as a service.",
+    help="Train, serve and monitor gradient boosting, forests and decision trees.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -35,10 +35,10 @@ def monitor(
         return print_json(found)
     say(f"{found.n_rows:,} rows from {figure(found.since)} to {figure(found.until)}", "bold")
     _print_drift("Inputs", found.drift)
-    _print_drift("Answers", found.prediction_drift)
+    _print_drift("Predictions", found.prediction_drift)
     live = found.outcomes
     if live.n_answers:
-        heading(f"Outcomes for {live.n_rows:,} of {live.n_answers:,} kept answers")
+        heading(f"Outcomes for {live.n_rows:,} of {live.n_answers:,} stored predictions")
     if live.metrics:
         lines = [
             (name, value, (live.holdout or {}).get(name)) for name, value in live.metrics.items()
@@ -91,5 +91,7 @@ def outcomes(
     if as_json:
         return print_json(recorded)
     if recorded.unmatched_ids:
-        aside(f"Warning: no answer is kept for ids such as {listed(recorded.unmatched_ids[:5])}.")
-    return say(f"Recorded {recorded.n_rows:,} outcomes; {recorded.n_matched:,} match an answer.")
+        aside(
+            f"Warning: no prediction is stored for ids such as {listed(recorded.unmatched_ids[:5])}."
+        )
+    return say(f"Recorded {recorded.n_rows:,} outcomes; {recorded.n_matched:,} match a prediction.")

@@ -30,6 +30,10 @@ def predict(
     keep: Annotated[
         list[str] | None, option("Pass these through, such as an id.", metavar="COLUMNS")
     ] = None,
+    id_column: Annotated[
+        str | None,
+        option("Store each prediction under this id, for `models outcomes`.", metavar="COLUMN"),
+    ] = None,
     probabilities: Annotated[
         bool, option("A column for each class (default).", "--probabilities/--no-probabilities")
     ] = True,
@@ -65,6 +69,12 @@ def predict(
     format = _checked_format("jsonl" if as_json else format, output, file)
     destination = output or _standard_output()
     if model.endswith(".joblib") or "/" in model:
+        if id_column is not None:
+            raise InvalidInput(
+                "invalid_option",
+                "A model file stores no predictions. Name a stored model, or use --keep in place "
+                "of --id-column.",
+            )
         from treefold.cli.commands.predict_offline import predict_with_file
 
         n_rows = predict_with_file(model, file, reading, keep, wanted, format, destination)
@@ -76,7 +86,9 @@ def predict(
                 kept = names_in(keep, [column.name for column in dataset.columns])
                 # The batch answers a row of totals too.
                 warn([each for each in dataset.warnings if not each.code.endswith("totals_row")])
-                job = client.batch(found, dataset, keep_columns=kept, **wanted.model_dump())
+                job = client.batch(
+                    found, dataset, keep_columns=kept, id_column=id_column, **wanted.model_dump()
+                )
                 job = see_through(client, job)
             finally:
                 discard(client, dataset, file)

@@ -34,6 +34,8 @@ def print_leaderboard(job: "Job", candidates: Sequence["Candidate"]) -> None:
             for each in candidates
         ],
     )
+    if any(each.mean is None for each in candidates):
+        say("A candidate with no mean was dropped early, or could not be scored on every fold.")
 
 
 def print_report(report: "Report") -> None:
@@ -47,7 +49,9 @@ def print_report(report: "Report") -> None:
     else:
         heading("Report: no rows were held out")
         score = figure(report.train.get(report.scoring))
-        say(f"On its own training rows, which flatter it, the model has {report.scoring} {score}")
+        say(
+            f"On its own training rows, where scores are too high, the model has {report.scoring} {score}"
+        )
         _print_other_scores(report.other_scores)
     for label, scores in (("Cross-validated", report.cv), ("Nested", report.nested)):
         if scores and (label == "Nested" or not report.scored_on):

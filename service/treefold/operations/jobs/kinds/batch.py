@@ -161,7 +161,7 @@ def _drift_warnings(result: BatchResult) -> list[Notice]:
     if drifted := [each.feature for each in result.drift if each.drifted]:
         message = (
             f"These rows differ from the training rows in {listed(drifted)}, so the model's "
-            "scores may not hold for them. See `drift` in the result."
+            "scores may not hold for them."
         )
         return [Notice(code="drift", message=message)]
     return []
