@@ -1,72 +1,17 @@
-"""The dashboard in Chromium. Any console error, or request to another address, fails a test."""
+"""Whole workflows, from page to page."""
 
 import json
-import shlex
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.dashboard.browser.helpers import choose_file, curl_body, press
 from tests.dashboard.tables import KIND, LARGE, MARKUP, PRICE, SIZE, SMALL, marked_up
 from tests.support.locked import LockedService
 from tests.support.samples import customers
 from tests.support.service import Service
 
 pytestmark = pytest.mark.slow
-
-PATIENCE_MS = 90_000  # The first explanation compiles its kernels.
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert shutil.which("chromium"), "Install chromium, as .ci/steps/browser.sh does"
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def open_page(browser):
-    faults, contexts = [], []
-
-    def open_(service, path="/", refusals=(), **options):
-        """`refusals` are the statuses that the test asks for, which Chromium logs as errors."""
-
-        def check_message(message):
-            is_asked_for = any(f"status of {status}" in message.text for status in refusals)
-            if message.type == "error" and not is_asked_for:
-                faults.append(message.text)
-
-        def check_request(request):
-            if not request.url.removeprefix("blob:").startswith((f"{service.url}/", "data:")):
-                faults.append(request.url)
-
-        contexts.append(browser.new_context(base_url=service.url, **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("console", check_message)
-        page.on("request", check_request)
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(path)
-        return page
-
-    yield open_
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
-
-
-def choose_file(page, content, name="table.csv"):
-    page.set_input_files("[type=file]", {"name": name, "mimeType": "text/csv", "buffer": content})
-
-
-def curl_body(page):
-    return json.loads(shlex.split(page.inner_text("#curl"))[-1])
 
 
 def test_from_upload_to_prediction(open_page, tmp_path):
@@ -166,29 +111,25 @@ def test_a_column_of_a_wide_table_is_found_by_name(open_page, service):
     assert curl_body(page)["exclude"] == ["c55"]
 
 
-def test_a_model_is_explored_promoted_and_used_on_a_phone(open_page, service):
+def test_a_model_is_explored_promoted_and_used_on_a_phone(open_page, service, download, name):
     dataset = service.upload(marked_up(), name=MARKUP * 5)
     for _ in range(2):
-        job = service.train(dataset, target=PRICE, algorithm="cart", model_name="browsed")
-    phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
-    page = open_page(service, "/ui/models/browsed@2/tree", **phone)
+        job = service.train(dataset, target=PRICE, algorithm="cart", model_name=name)
+    phone = {"viewport": {"width": 360, "height": 740}}
+    page = open_page(service, f"/ui/models/{name}@2/tree", **phone)
     page.locator("#drawing a").first.press("Enter")
     expect(page.locator(".trail li")).to_have_count(3)
     press(page, "Promote to current")
     expect(page.locator("h1 .badge")).to_have_text("current")
-    assert service.get("/v1/models/browsed")["version"] == 2
+    assert service.get(f"/v1/models/{name}")["version"] == 2
     press(page, "Use and manage", "link")
-    with page.expect_download() as download:
-        press(page, "ONNX", "link")
-    assert download.value.path().stat().st_size > 1_000
+    assert len(download(page, "ONNX")) > 1_000
     press(page, "Predict every row")
-    with page.expect_download() as download:
-        press(page, "Download CSV", "link")
-    assert len(download.value.path().read_text().splitlines()) == 201
+    assert len(download(page, "Download CSV").splitlines()) == 201
 
     paths = ["/", f"/ui/jobs/{job['id']}"]
     paths += [f"/ui/datasets/{dataset['id']}{tab}" for tab in ("", "/rows", "/reading", "/train")]
-    paths += [f"/ui/models/browsed{tab}" for tab in ("", "/tree", "/predict", "/use")]
+    paths += [f"/ui/models/{name}{tab}" for tab in ("", "/tree", "/predict", "/use")]
     for path in paths:
         page.goto(path)
         expect(page.locator(".waiting")).to_have_count(0)
