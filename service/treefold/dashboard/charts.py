@@ -23,7 +23,7 @@ from treefold.tables.types.rounding import write_apart
 N_COLOURS = 8
 N_SHADES = 10
 _TICK_LETTERS = 42  # As many as fit below the narrowest chart.
-_MOST_NAMES = 10
+_MOST_NAMES, _MOST_CLASSES = 10, 4
 _MOST_DOTS = 40
 
 Point = tuple[float, float]
@@ -154,14 +154,18 @@ def effect_plots(effects: Sequence[Effect]) -> list[Plot]:
 
 def _effect_plot(effect: Effect) -> Plot:
     """Numbers, dates and times lie to scale."""
-    labels, lines, hint = [cell(value) for value in effect.values], effect.lines(), ""
+    labels, lines, hints = [cell(value) for value in effect.values], effect.lines(), []
+    if len(lines) > N_COLOURS:
+        hints.append(f"The {_MOST_CLASSES} that it moves most, of {len(lines)} classes.")
+        moved = sorted(lines, key=lambda name: min(lines[name]) - max(lines[name]))
+        lines = {name: lines[name] for name in moved[:_MOST_CLASSES]}
     is_named = effect.type not in ("number", "datetime")
     if is_named:
         places: Sequence[float] = range(len(labels))
         x = _evenly(labels)
         if len(labels) > _MOST_NAMES:
             x = x._replace(ticks=[x.ticks[n] for n in _furthest_from_the_mean(lines.values())])
-            hint = f"The {_MOST_NAMES} that stand out most, of {len(labels)}."
+            hints.append(f"The {_MOST_NAMES} that stand out most, of {len(labels)} values.")
     else:
         places = [position(value) for value in effect.values]
         x = axis("", places)
@@ -176,7 +180,7 @@ def _effect_plot(effect: Effect) -> Plot:
             for label, text in zip(labels, numbers(line), strict=True)
         ]
         series.append(Series(name, _points(places, line), notes=notes))
-    return Plot(effect.feature, hint, x, axis("", ()), series, is_named=is_named)
+    return Plot(effect.feature, " ".join(hints), x, axis("", ()), series, is_named=is_named)
 
 
 def _furthest_from_the_mean(lines: Iterable[Sequence[float]]) -> list[int]:
