@@ -41,7 +41,7 @@ class Job(Response):
     kind: JobKind
     state: JobState
     progress: Progress
-    attempt: int
+    attempt: int = Field(description="How many times the job has been started.")
     dataset_id: str
     model_id: str | None
     plan: JobPlan = Field(description="The request with every default filled in.")

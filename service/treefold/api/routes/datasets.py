@@ -82,7 +82,12 @@ def list_rows(dataset_id: str, paging: PagingQuery, context: AppContext) -> Page
 def get_profile(
     dataset_id: str, choice: Annotated[ColumnChoice, Query()], context: AppContext
 ) -> Profile:
-    """Each column's counts, quantiles, commonest values and histogram."""
+    """Each column's counts, quantiles, 10 most common values and histogram.
+
+    Numbers and dates with over 20 distinct values get 20 bars of equal width. Other columns get a
+    bar for each of their 20 most common values. Choose columns if the table has over 2,000, since
+    it is then profiled on each request.
+    """
     return profiles.get_profile(context, dataset_id, choice)
 
 

@@ -40,7 +40,11 @@ def explain(ref: str, body: ExplanationRequest, context: AppContext) -> Response
 
 @router.get("/{ref}/effects")
 def get_effect(ref: str, options: Annotated[EffectOptions, Query()], context: AppContext) -> Effect:
-    """A feature's partial dependence, over a sample of the training rows that the job kept."""
+    """A feature's partial dependence, over a sample of the training rows that the job kept.
+
+    It gives up to 20 values of a number or date, or the 100 most common categories, and equals
+    scikit-learn's `partial_dependence` with `method="brute"` on the same rows.
+    """
     return effects.get_effect(context, ref, options.feature)
 
 
@@ -52,7 +56,11 @@ def get_effect(ref: str, options: Annotated[EffectOptions, Query()], context: Ap
     },
 )
 def get_tree(ref: str, options: Annotated[TreeOptions, Query()], context: AppContext) -> Response:
-    """A tree, or one member of a forest, as JSON, rules, Graphviz DOT or an SVG picture."""
+    """A tree, or one member of a forest, as JSON, rules, Graphviz DOT or an SVG picture.
+
+    By default it shows the levels that fit in 2,000 nodes, or in 100 for DOT and SVG. With more
+    than two classes, a boosted model's trees take the classes in turn.
+    """
     media_type = _TEXT_TYPES.get(options.format, "application/json")
     return Response(explanations.render_tree(context, ref, options), media_type=media_type)
 

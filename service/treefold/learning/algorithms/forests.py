@@ -21,6 +21,8 @@ from treefold.learning.algorithms.tree_fitting.learner import COMMON_PARAMETERS
 from treefold.schemas.common import TaskType
 from treefold.schemas.training import Grid
 
+# To keep a default search quick, it tries one `max_features` from this size, and on the largest
+# tables gives each tree only a sample of the rows.
 _MEDIUM_TABLE_CELLS = 1_000_000
 _MOST_CELLS_PER_TREE = 3_000_000
 

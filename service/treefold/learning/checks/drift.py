@@ -12,7 +12,7 @@ from treefold.schemas.batches import DriftLevel, FeatureDrift
 from treefold.schemas.common import ColumnNotice, Notice
 from treefold.tables.features.encoder import Encoder
 
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 20_000  # Of the training rows. More would barely move the deciles.
 _N_QUANTILES = 10
 # Rarer categories share a bin, since thousands of near-empty bins would differ by chance alone.
 _N_CATEGORIES = 20

@@ -17,6 +17,7 @@ from treefold.schemas.reports import Estimate, Interval
 from treefold.schemas.training import Scores
 
 _Z = 1.959964
+# The work is rows times classes times resamples, so a large holdout is sampled and resampled less.
 _MOST_CELLS, _FEWEST_ROWS = 400_000, 500
 _CELLS_OVER_RESAMPLES, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 10_000_000, 200, 1_000
 _CELLS_AT_ONCE = 100_000

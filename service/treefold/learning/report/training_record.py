@@ -23,9 +23,14 @@ from treefold.learning.scores.metrics import GroundTruth
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.result import Scored
 
+# These keep the record small and the first report quick. Beyond each, a seeded sample is kept.
+# Held-out predictions, as rows times classes, for the curves:
 _MOST_PREDICTION_CELLS = 1_000_000
+# Held-out rows, for permutation importance:
 _MOST_MATRIX_CELLS, _MOST_MATRIX_ROWS, _FEWEST_ROWS = 1_000_000, 5_000, 200
+# Training rows, for partial dependence:
 _MOST_SAMPLE_CELLS, _MOST_SAMPLE_ROWS = 200_000, 2_000
+# After a refit, the scored model is kept for permutation importance: only its first trees if large.
 _MOST_NODES = 1_000_000
 # With fewer dates than this among the held-out rows, their intervals resample rows instead.
 _FEWEST_DATES = 20

@@ -9,6 +9,7 @@ from treefold.schemas.results import Candidate
 
 # Means that differ only by the order of their sums tie.
 _DIGITS_COMPARED = 12
+# A candidate that trails by this share of the leader's error is not worth its remaining folds.
 _HOPELESS_SHARE = 0.02
 
 
