@@ -22,5 +22,8 @@ addEventListener("pagehide", () => {
   const { id } = document.querySelector("main [id]:focus-visible") ?? {};
   sessionStorage.setItem(REMEMBERED, JSON.stringify({ path: location.pathname, id }));
 });
-const left = JSON.parse(sessionStorage.getItem(REMEMBERED));
-if (left?.id && left.path === location.pathname) refocus(left.id, document)?.scrollIntoView({ block: "nearest" });
+// Until this event the page is hidden, and so cannot take the focus.
+addEventListener("DOMContentLoaded", () => {
+  const left = JSON.parse(sessionStorage.getItem(REMEMBERED));
+  if (left?.id && left.path === location.pathname) refocus(left.id, document)?.scrollIntoView({ block: "nearest" });
+});
