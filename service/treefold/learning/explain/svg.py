@@ -24,9 +24,9 @@ from treefold.schemas.explanations import TreeNode, TreeView
 _CELL, _LINE, _PADDING, _BAR = 7.3, 16, 8, 5
 _MARGIN, _ROW_GAP, _COLUMN_GAP = 12, 8, 32
 _LINE_CELLS, _MAX_LINES, _MAX_TARGETS, _KEY_CELLS = 30, 12, 6, 90
-# Up to this many nodes a parent stands midway between its children. In a larger tree it stands
+# Up to this height a parent stands midway between its children. In a taller tree it stands
 # beside the first, so that the root is in view from the start.
-_MAX_CENTRED = 31
+_MAX_CENTRED = 800
 _COLOURS = ("#4c8dd9", "#ee8a2e", "#3aa981", "#d1609f", "#d4b62c", "#8b72d6", "#4fbcd6", "#9a8f84")
 
 # The light colours are attributes, which every renderer reads.
@@ -135,8 +135,8 @@ def _lay_out(cards: dict[int, _Card], top: float) -> tuple[float, float]:
         below[number] = sum(bands[child] + _ROW_GAP for child in card.node.children) - _ROW_GAP
         bands[number] = max(card.height, below[number])
 
-    centring = 0.5 if len(cards) <= _MAX_CENTRED else 0
     first = next(iter(cards))
+    centring = 0.5 if bands[first] <= _MAX_CENTRED else 0
     cards[first].x, cards[first].y = _MARGIN, top
     for number, card in cards.items():
         card.width, next_top = (
