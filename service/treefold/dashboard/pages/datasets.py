@@ -1,6 +1,7 @@
 """A dataset: its columns, its rows, and how its file was read."""
 
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 from fastapi import Request, Response
 
@@ -26,7 +27,14 @@ def possible_targets(dataset: Dataset) -> list[Column]:
     return [each for each in dataset.columns if each.type != "datetime" and each.n_distinct > 1]
 
 
-def likely_target(context: Context, dataset: Dataset) -> str | None:
+def chosen_target(request: Request, context: Context, dataset: Dataset, asked: str) -> str | None:
+    """The one asked for, or last chosen on any of the dataset's tabs, or else the likeliest."""
+    remembered = unquote(request.cookies.get("treefold_target", ""))
+    is_possible = any(column.name == remembered for column in possible_targets(dataset))
+    return asked or (remembered if is_possible else _likely_target(context, dataset))
+
+
+def _likely_target(context: Context, dataset: Dataset) -> str | None:
     """The one last predicted; or one that is named like a target; or the last that is mostly filled."""
     latest = JobFilters(dataset_id=dataset.id, kind=["search", "training"], limit=1)
     for job in list_jobs(context, latest).items:
@@ -54,7 +62,7 @@ def show_columns(
         "dataset/columns.html",
         dataset=dataset,
         targets=possible_targets(dataset),
-        target=target or likely_target(context, dataset),
+        target=chosen_target(request, context, dataset, target),
         find=find,
     )
 

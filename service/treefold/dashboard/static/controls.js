@@ -37,7 +37,7 @@ export function drawControls(controls, value) {
   const isJson = "json" in first.dataset;
   const isMany = isTicked(first) || first.multiple || "list" in first.dataset;
   const values = isMany ? [value ?? []].flat() : [value].filter((each) => each !== undefined && each !== null);
-  const texts = new Set(values.map(isJson ? toJson : asText));
+  const texts = new Set(values.map(isJson ? toJson : first.type === "number" ? Number : asText));
   const textOf = (choice) => (isJson && choice.value ? toJson(parseJson(choice.value)) : choice.value);
   if (isSwitch(first)) first.checked = Boolean(value);
   else if (isTicked(first)) for (const each of controls) each.checked = texts.has(textOf(each));

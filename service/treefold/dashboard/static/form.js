@@ -1,7 +1,7 @@
 // One request object, { method, path, body }, drives a form: its controls, its curl call and its button.
 
 import { attempt, call, curl } from "./api.js";
-import { controlsIn, drawControls, fieldOf, readControls, reveal, stepsOf } from "./controls.js";
+import { controlsIn, drawControls, fieldOf, labelOf, readControls, reveal, stepsOf } from "./controls.js";
 import { parseJson, setValueAt, toJson, valueAt } from "./json.js";
 import { clearError, mark } from "./messages.js";
 
@@ -65,9 +65,14 @@ export function driveForm(form, { body, fields = {}, settle, show, submit }) {
       controls[0].setCustomValidity("");
       drawControls(controls, value);
     }
-    const shell = document.getElementById(form.dataset.curl);
-    const invalid = shell && firstInvalid();
-    if (shell) shell.textContent = invalid ? `# ${invalid.validationMessage}` : curl(request.path, request.body, "keyed" in form.dataset, request.method);
+    if (form.dataset.curl) document.getElementById(form.dataset.curl).textContent = shellCall();
+  }
+
+  /** While a control is refused, the request lacks what the form shows, so there is no call to copy. */
+  function shellCall() {
+    const invalid = firstInvalid();
+    if (invalid) return `# ${labelOf(invalid)}: ${invalid.validationMessage}`;
+    return curl(request.path, request.body, "keyed" in form.dataset, request.method);
   }
 
   /** Changes the request from outside the controls. */

@@ -2,9 +2,9 @@
 
 import { controlNamed, controlNear, controlsIn, labelOf, reveal } from "./controls.js";
 
-// Quoted text is the user's and stays. A field stands between backticks, before a colon, or is
-// plainly no English word. A quoted value may follow it.
-const FIELDS = /(?<!\w)'[^']*'|"[^"]*"|(?:`([^`]+)`|^([a-z_]+)(?=: )|\b([a-z]+(?:[._][a-z0-9]+)+)\b)(?:( to | )'(\w+)')?/g;
+// Quoted text is the user's and stays. A field stands between backticks, before a colon or
+// the value to set it to, or is plainly no English word. A quoted value may follow it.
+const FIELDS = /(?<!\w)'[^']*'|"[^"]*"|(?:`([^`]+)`|(^[a-z_]+(?=: )|(?<![\w.])[a-z]+(?= to '))|\b([a-z]+(?:[._][a-z0-9]+)+)\b)(?:( to | )'(\w+)')?/g;
 
 /** Children that are strings become text, never markup. */
 export function element(tag, className, ...children) {

@@ -1,105 +1,98 @@
-// Turn the form into a request, show it as a curl call, and send it.
+// The form that starts a search or a training.
 
-import { Verbatim, call, curl, leave, onSubmit } from "./api.js";
+import { leave } from "./api.js";
+import { controlsIn, fieldOf } from "./controls.js";
+import { driveForm, send } from "./form.js";
+import { isObject, setValueAt, toJson } from "./json.js";
+import { element } from "./messages.js";
+import { countValues, writeAxis } from "./parameters.js";
+import { rememberTarget } from "./target.js";
+import { algorithmsOf, axisOf, fieldsFor, isSearch, settle, takesParameter, targetsOf } from "./training_request.js";
 
+const LONGEST_VALUE = 120;
+const LONG_NAME = 32; // What a closed list has room for on a phone.
 const form = document.getElementById("training");
 const all = (selector) => [...form.querySelectorAll(selector)];
-const ticked = (name) => all(`[name=${name}]:checked:enabled`).map((box) => box.value);
-const text = (name) => form.elements[name].value || undefined;
-const number = (name) => text(name) && Number(text(name));
-const oneOrAll = (values) => (values.length === 1 ? values[0] : values);
-const unlessEmpty = (object) => (Object.values(object).some((each) => each !== undefined) ? object : undefined);
-const isSearch = () => text("kind") === "searches";
+const shortened = (text) => (text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text);
 
-function targets() {
-  const more = [...form.elements.more_targets.selectedOptions].map((option) => option.value);
-  return [...new Set([text("target"), ...more])];
+function say(id, text) {
+  Object.assign(document.getElementById(id), { textContent: text || "", hidden: !text });
 }
 
-function parseValue(typed) {
-  if (typed.toLowerCase() === "none") return null;
-  const json = typed.replace(/^\./, "0.");
-  try {
-    JSON.parse(json);
-    return new Verbatim(json);
-  } catch {
-    return typed.replace(/^'(.*)'$/, "$1");
+function showParameters(request) {
+  const algorithms = algorithmsOf(request);
+  for (const control of all("[name=params]")) {
+    const axis = axisOf(request, control.dataset.key);
+    const count = countValues(axis);
+    control.parentElement.hidden = !count && !takesParameter(algorithms, control) && control !== document.activeElement;
+    const reading = count > 1 ? `${count.toLocaleString("en")} values to compare` : `Fixed at ${shortened(writeAxis(axis))}`;
+    say(`read-${control.dataset.key}`, count && reading);
   }
 }
 
-/** One value fixes a parameter. A list or a range makes it part of the grid. */
-function parameters() {
-  const [params, grid] = [{}, {}];
-  for (const field of all("label:not([hidden]) > [data-parameter]")) {
-    const [name, typed] = [field.dataset.parameter, field.value.trim()];
-    const range = typed.match(/^(\d+)\s*\.\.\s*(\d+)$/);
-    const pieces = typed.startsWith("{") ? [typed] : typed.split(/[\s,]+/).filter(Boolean);
-    if (range && isSearch()) grid[name] = { start: Number(range[1]), stop: Number(range[2]) + 1 };
-    else if (pieces.length > 1 && isSearch()) grid[name] = pieces.map(parseValue);
-    else if (typed) params[name] = parseValue(typed);
-  }
-  return { params: unlessEmpty(params), grid: unlessEmpty(grid) };
+/** What the service makes of a column that splits the rows. */
+function splitOf({ cv }) {
+  if (!cv?.column) return "";
+  const option = [...form.elements["cv.column"].options].find((each) => each.value === cv.column);
+  const kind = cv.kind ?? option?.dataset.kind;
+  if (kind === "column") return `Each value of “${cv.column}” is one fold. The held-out rows are not chosen by it: for that, split by group.`;
+  if (kind === "time") return `Models are scored on rows that are later, by “${cv.column}”, than those they learn from.`;
+  return `Rows with the same “${cv.column}” stay on one side of every split.${kind ? "" : " If it holds dates, the latest rows are held out."}`;
 }
 
-function holdout() {
-  const field = form.elements.holdout;
-  if (field.value === field.defaultValue) return undefined;
-  return number("holdout") ? { fraction: number("holdout") / 100 } : null;
-}
-
-function body() {
-  return {
-    dataset_id: form.dataset.dataset,
-    target: oneOrAll(targets()),
-    exclude: unlessEmpty(ticked("exclude")),
-    algorithm: oneOrAll(ticked("algorithm")),
-    ...parameters(),
-    task: text("task"),
-    scoring: text("scoring"),
-    cv: unlessEmpty({ kind: text("fold_kind"), folds: number("folds"), column: text("fold_column") }),
-    holdout: holdout(),
-    weight: text("weight"),
-    tune_threshold: text("tune_threshold") && true,
-    threshold: number("threshold"),
-    costs: text("miss_cost") && { false_negative: number("miss_cost"), false_positive: 1 },
-    seed: number("seed"),
-    model_name: text("model_name"),
-  };
-}
-
-/** "Automatic" is a search of its own, so it stands alone and gives way in a training. */
-function settleAutomatic(changed) {
-  const [automatic, ...others] = all("[name=algorithm]");
-  if (changed === automatic && automatic.checked) for (const box of others) box.checked = false;
-  else if (others.some((box) => box.checked)) automatic.checked = false;
-  else if (!isSearch()) [automatic.checked, others[0].checked] = [false, true];
-}
-
-function update(event) {
-  settleAutomatic(event?.target);
-  const [predicted, boxes, first] = [targets(), all("[name=algorithm]"), ticked("algorithm")[0]];
-  for (const box of all("[name=exclude]")) box.disabled = predicted.includes(box.value);
-  for (const box of boxes) {
-    if (!isSearch()) box.checked = box.value === first;
-    box.type = isSearch() ? "checkbox" : "radio";
-  }
-  boxes[1].setCustomValidity(first ? "" : "Choose an algorithm.");
-  const algorithms = ticked("algorithm");
-  for (const label of all("[data-algorithms]")) {
-    label.hidden = !label.dataset.algorithms.split(" ").some((name) => algorithms.includes(name));
-  }
-  for (const hint of all("[data-searching]")) hint.hidden = !isSearch();
-  document.getElementById("start").textContent = isSearch() ? "Start the search" : "Start training";
-  document.getElementById("curl").textContent = curl(`/v1/${text("kind")}`, body(), "keyed" in form.dataset);
-}
-
-if (form) {
-  update();
-  form.addEventListener("input", update);
-  // A browser cannot point at a faulty field in a closed section.
-  form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
-  onSubmit(form, async () => {
-    const job = await call("POST", `/v1/${text("kind")}`, body());
-    await leave(`/ui/jobs/${job.id}`);
+/** The steps to each value in `object` that no control shows, and the value. */
+function withoutControl(object, shown, above = []) {
+  return Object.entries(object).flatMap(([name, value]) => {
+    const field = [...above, name].join(".");
+    if (value === undefined || shown.includes(field)) return [];
+    const hasParts = shown.some((each) => each.startsWith(`${field}.`));
+    if (hasParts && value === null) return [];
+    return hasParts && isObject(value) ? withoutControl(value, shown, [...above, name]) : [[[...above, name], value]];
   });
 }
+
+function start() {
+  const chips = all("[name=exclude]");
+  const shown = [...new Set(controlsIn(form).flatMap((each) => [fieldOf(each), ...(each.dataset.fields?.split(" ") ?? [])])), "dataset_id"];
+  const rest = document.getElementById("rest");
+
+  function restLine([steps, value]) {
+    const remove = Object.assign(element("button", "quiet", "Remove"), { type: "button", ariaLabel: `Remove ${steps.join(".")}` });
+    remove.addEventListener("click", () => {
+      driven.update((request) => {
+        if (steps[0] === "grid") request.body.algorithm = algorithmsOf(request); // The grids may be what names them.
+        setValueAt(request.body, steps, undefined);
+      });
+      (rest.querySelector("button") ?? document.getElementById("start")).focus();
+    });
+    return element("li", "", element("code", "", `${steps.join(".")}: ${shortened(toJson(value))}`), remove);
+  }
+
+  function show(request) {
+    const targets = targetsOf(request);
+    for (const box of chips) box.disabled = targets.includes(box.value);
+    for (const box of all("[name=algorithm]")) box.type = isSearch(request) ? "checkbox" : "radio";
+    for (const part of all("[data-searching]")) part.hidden = !isSearch(request);
+    showParameters(request);
+    say("whole-target", (targets.length > 1 || targets[0].length > LONG_NAME) && `Predicts ${targets.map((name) => `“${name}”`).join(" and ")}.`);
+    say("split", splitOf(request.body));
+    say("start", isSearch(request) ? "Start the search" : "Start training");
+    form.elements["holdout.fraction"].placeholder = request.body.holdout && !request.body.holdout.fraction ? "As under “Also sent”" : "20";
+    const lines = withoutControl(request.body, shown).map(restLine);
+    rest.querySelector("ul").replaceChildren(...lines);
+    rest.hidden = !lines.length;
+    rememberTarget(targets[0]);
+  }
+
+  const driven = driveForm(form, {
+    fields: fieldsFor(chips.map((box) => box.value)),
+    settle,
+    show,
+    submit: async (request) => leave(`/ui/jobs/${(await send(request)).id}`),
+  });
+  // Nothing that is sent starts out of sight.
+  for (const section of all("details")) section.open = controlsIn(section).some((control) => control.value);
+  for (const box of chips) if (box.checked) box.parentElement.hidden = false;
+}
+
+if (form) start();

@@ -94,7 +94,9 @@ class Algorithm(ABC, Generic[P]):
         """Check the values that were given, and fill in the rest."""
         if task not in cls.tasks:
             raise InvalidInput(
-                "invalid_algorithm", f"{cls.name} predicts classes. For numbers use cart."
+                "invalid_algorithm",
+                f"{cls.name} predicts classes. For numbers use cart.",
+                field="algorithm",
             )
         try:
             parameters = cls.parameter_type.model_validate(cls.defaults(task) | given)
@@ -102,7 +104,11 @@ class Algorithm(ABC, Generic[P]):
             raise cls.out_of_range(str(error.errors()[0]["loc"][0]), given) from None
         learner = cls(cast(P, parameters))
         if task == "regression" and learner.class_weight is not None:
-            raise InvalidInput("invalid_parameter", "class_weight applies to classification only.")
+            raise InvalidInput(
+                "invalid_parameter",
+                "class_weight applies to classification only.",
+                field="params.class_weight",
+            )
         for name in learner.unfit_parameters(task):
             raise cls.out_of_range(name, given)
         return learner
@@ -111,14 +117,16 @@ class Algorithm(ABC, Generic[P]):
     def out_of_range(cls, name: str, given: dict[str, Any]) -> InvalidInput:
         allowed = cls.parameter_type.model_fields[name].description
         return InvalidInput(
-            "invalid_parameter", f"{name} must be {allowed}, not {given.get(name)!r:.80}."
+            "invalid_parameter",
+            f"{name} must be {allowed}, not {given.get(name)!r:.80}.",
+            field=f"params.{name}",
         )
 
     @classmethod
     def check_n_targets(cls, n_targets: int) -> None:
         if n_targets > 1 and cls.several_targets_refusal:
             detail = f"{cls.name} takes one target. {cls.several_targets_refusal}"
-            raise InvalidInput("invalid_algorithm", detail)
+            raise InvalidInput("invalid_algorithm", detail, field="algorithm")
 
     @classmethod
     @abstractmethod

@@ -33,4 +33,5 @@ def check_parameter_names(names: Iterable[str], algorithms: list[AlgorithmName])
             "unknown_parameter",
             f"{' or '.join(dict.fromkeys(algorithms))} has no parameter {name!r}. "
             + (f"It belongs to {', '.join(owners)}." if owners else suggest(name, known)),
+            field=f"params.{name}",
         )

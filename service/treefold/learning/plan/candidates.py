@@ -24,12 +24,15 @@ def choose_grids(
             "invalid_algorithm",
             "The algorithm 'auto' is a search with candidates of its own. Post it to /v1/searches "
             "without a grid, or name another algorithm.",
+            field="algorithm",
         )
     algorithms = list(dict.fromkeys(asked)) if isinstance(asked, list) else [asked]
     if not isinstance(request, SearchRequest):
         if len(algorithms) > 1:
             raise InvalidInput(
-                "invalid_algorithm", "A training fits one algorithm; a search compares several."
+                "invalid_algorithm",
+                "A training fits one algorithm; a search compares several.",
+                field="algorithm",
             )
         return algorithms[0], [{}]
     if request.grid is None:
@@ -51,11 +54,19 @@ def _by_algorithm(grid: Grid, otherwise: list[AlgorithmName]) -> list[tuple[Algo
     """Each algorithm gets the axes that it knows, so that none is scored twice over the others."""
     algorithms = grid.get("algorithm", otherwise)
     if isinstance(algorithms, Range) or not algorithms:
-        raise InvalidInput("invalid_algorithm", "A grid's `algorithm` is a list of their names.")
+        raise InvalidInput(
+            "invalid_algorithm",
+            "A grid's `algorithm` is a list of their names.",
+            field="grid.algorithm",
+        )
     for name in algorithms:
         if not isinstance(name, str) or name not in ALGORITHMS:
             hint = suggest(name, ALGORITHMS)
-            raise InvalidInput("invalid_algorithm", f"There is no algorithm {name!r:.80}. {hint}")
+            raise InvalidInput(
+                "invalid_algorithm",
+                f"There is no algorithm {name!r:.80}. {hint}",
+                field="grid.algorithm",
+            )
     check_parameter_names(grid.keys() - {"algorithm"}, algorithms)
     return [
         (

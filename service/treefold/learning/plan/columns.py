@@ -26,7 +26,9 @@ def choose_columns(
         groups.add(cv.column)
     if clashes := [name for name in request.features or () if name in reserved]:
         raise InvalidInput(
-            "invalid_features", f"{listed(clashes)} cannot be a feature and have another role."
+            "invalid_features",
+            f"{listed(clashes)} cannot be a feature and have another role.",
+            field="features",
         )
     free = [column for column in table.columns if column.name not in reserved]
     of_rows, of_subjects, doubtful = (

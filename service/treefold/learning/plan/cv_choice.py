@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.errors import InvalidInput, listed
+from treefold.errors import InvalidInput, about_field, listed
 from treefold.learning.related.dates import (
     date_columns,
     is_nearly_sorted,
@@ -16,6 +16,7 @@ from treefold.learning.scores.metrics import FOR_TWO_CLASSES, plain_name
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.row_splits import GROUPED
 from treefold.schemas.common import Notice, TaskType
+from treefold.schemas.datasets import Column
 from treefold.schemas.training import (
     FoldKind,
     Folds,
@@ -100,13 +101,23 @@ def choose_splitting(
             drawn = {"kind": "random"}
         holdout = holdout.model_copy(update=drawn)
     if holdout and holdout.kind == "group" and holdout.by is None:
-        raise InvalidInput("invalid_split", "holdout.kind 'group' needs a column in holdout.by.")
-    ways = [(cv.kind, cv.column)] if cv else []
-    for kind, name in [*ways, *([(holdout.kind, holdout.by)] if holdout else [])]:
+        raise InvalidInput(
+            "invalid_split",
+            "holdout.kind 'group' needs a column in holdout.by.",
+            field="holdout.by",
+        )
+    ways = [("cv.column", cv.kind, cv.column)] if cv else []
+    for field, kind, name in [
+        *ways,
+        *([("holdout.by", holdout.kind, holdout.by)] if holdout else []),
+    ]:
         if name in targets:
-            raise InvalidInput("invalid_folds", f"{name!r} cannot be a target and split the rows.")
+            raise InvalidInput(
+                "invalid_folds", f"{name!r} cannot be a target and split the rows.", field=field
+            )
         if kind == "time" and name is not None:
-            _require_times(table, name)
+            with about_field(field):
+                _require_times(table, name)
     if leaves_split_open(request):
         by_date = None if date is None else RelatedRows(by="date", columns=[date])
         related = earlier.related_rows if earlier else by_date
@@ -130,9 +141,14 @@ def _sorting_date(table: Table, targets: list[str]) -> str | None:
     return None
 
 
+def marks_folds(column: Column) -> bool:
+    """Whether it gives each row's fold. Two groups are too few to hold one out and fold the rest."""
+    return bool(_FOLD_WORDS & set(words_in(column.name))) or column.n_distinct <= 2
+
+
 def _kind_for(table: Table, name: str) -> FoldKind:
-    """What `cv.column` means with no `cv.kind`. Two groups are too few to hold one out and fold."""
-    if _FOLD_WORDS & set(words_in(name)) or table.column(name).n_distinct <= 2:
+    """What `cv.column` means with no `cv.kind`."""
+    if marks_folds(table.column(name)):
         return "column"
     is_date = [name] in date_columns([table.column(name)], ())
     return "time" if is_date and read_times(table, [name]) is not None else "group"
@@ -148,6 +164,7 @@ def _choose_folds(request: LearningRequest, table: Table, task: TaskType) -> Fol
             "invalid_folds",
             f"{need} on folds, so cv cannot be null. Leave it out for the default folds; a plain "
             "POST /v1/trainings fits one model without any.",
+            field="cv",
         )
     cv, holdout = request.cv or Folds(), request.holdout
     column, drawn = cv.column, holdout.kind if holdout else None
@@ -162,17 +179,22 @@ def _choose_folds(request: LearningRequest, table: Table, task: TaskType) -> Fol
         kind = "kfold" if task == "regression" else "stratified"
     if kind != "time" and (kind in (*GROUPED, "column")) != (column is not None):
         verb = "needs" if column is None else "takes no"
-        raise InvalidInput("invalid_folds", f"cv.kind {kind!r} {verb} cv.column.")
+        raise InvalidInput(
+            "invalid_folds", f"cv.kind {kind!r} {verb} cv.column.", field="cv.column"
+        )
     if kind.startswith("stratified") and task == "regression":
         plain = "kfold" if kind == "stratified" else "group"
         raise InvalidInput(
-            "invalid_folds", f"Stratified folds need classes. Use cv.kind {plain!r}."
+            "invalid_folds",
+            f"Stratified folds need classes. Use cv.kind {plain!r}.",
+            field="cv.kind",
         )
     if cv.repeats > 1 and kind in ("time", "column"):
         raise InvalidInput(
             "invalid_folds",
             f"Folds of kind {kind!r} come out the same each time. For cv.repeats set a cv.kind "
             "that shuffles.",
+            field="cv.repeats",
         )
     return cv.model_copy(update={"kind": kind, "column": column})
 
@@ -205,6 +227,8 @@ def settle_folds(job_data: JobData, request: LearningRequest, warnings: list[Not
             break
         else:
             raise
+    if cv and cv.kind == "column":  # The plan says how many folds the column marks.
+        job_data = job_data.with_cv(cv.model_copy(update={"folds": len(job_data.folds)}))
     _warn_of_rare_classes(job_data, warnings)
     _warn_of_crossing(job_data, warnings)
     return job_data
@@ -218,6 +242,7 @@ def _check_folds(job_data: JobData) -> None:
         raise InvalidInput(
             "undefined_score",
             "r2 is undefined on a fold of one row. Lower cv.folds, or score by 'mae' or 'rmse'.",
+            field="cv.folds",
         )
     if name not in (*FOR_TWO_CLASSES, "roc_auc"):
         return
@@ -235,6 +260,7 @@ def _check_folds(job_data: JobData) -> None:
                     f"Class {labels[lacking]!r} of {target.name!r} has {totals[lacking]:,} training "
                     f"rows and none in some fold, where {plan.scoring} is undefined. Lower "
                     "cv.folds, choose another cv.kind or scoring, or add rows of that class.",
+                    field="cv.folds",
                 )
 
 
@@ -254,6 +280,7 @@ def _warn_of_rare_classes(job_data: JobData, warnings: list[Notice]) -> None:
                 f"The holdout leaves only class {labels[trained.argmax()]!r} of {target.name!r} to "
                 f"train on, and no {labels[trained.argmin()]!r}. Hold out other rows, for instance "
                 "with holdout.kind 'random'.",
+                field="holdout",
             )
         few = f"fewer training rows than the {n_folds} folds" if cv else "no training row"
         for code, is_short, lack in (

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast, get_args
 import numpy as np
 import pyarrow as pa
 
-from treefold.errors import InvalidInput
+from treefold.errors import InvalidInput, about_field
 from treefold.learning.algorithms.base import TableSize
 from treefold.learning.plan.auto_search import auto_ranking
 from treefold.learning.plan.candidates import choose_grids
@@ -41,12 +41,46 @@ def make_plan(
     earlier: Plan | None = None,
 ) -> Planned:
     """`load` reads the named columns: planning needs only a few. An `earlier` plan's split is kept."""
+    try:
+        return _make_plan(request, dataset, load, settings, earlier)
+    except InvalidInput as error:
+        error.field = error.field and _as_requested(error.field, request)
+        raise
+
+
+def _as_requested(field: str, request: LearningRequest) -> str:
+    """Checks see a plan, where a grid's values are parameters and folds and holdout share a column."""
+    grid = request.grid if isinstance(request, SearchRequest) else None
+    name = field.removeprefix("params.")
+    if name != field and isinstance(grid, dict) and name in grid:
+        return f"grid.{name}"
+    if name != field and isinstance(grid, list) and any(name in each for each in grid):
+        return "grid"
+    cv, holdout = request.cv, request.holdout
+    if field == "holdout.by" and not (holdout and holdout.kind):
+        return "cv.column"
+    if field == "cv.column" and not (cv and (cv.kind or cv.column)):
+        return "holdout.by"
+    return field
+
+
+def _make_plan(
+    request: LearningRequest,
+    dataset: Dataset,
+    load: Callable[[Sequence[str]], Table],
+    settings: Settings,
+    earlier: Plan | None,
+) -> Planned:
     targets = [request.target] if isinstance(request.target, str) else request.target
     if len(set(targets)) < len(targets):
-        raise InvalidInput("invalid_target", "A target is named twice.")
+        raise InvalidInput("invalid_target", "A target is named twice.", field="target")
     schema, special = Table(pa.table({}), dataset.columns), [*targets, *role_columns(request)]
-    for name in (*special, *request.exclude, *request.categorical, *(request.features or ())):
-        schema.column(name)
+    named = {field: [name] for field, name in _role_columns_by_field(request).items()}
+    named |= {"exclude": request.exclude, "categorical": request.categorical}
+    for field, names in {"target": targets, **named, "features": request.features or []}.items():
+        with about_field(field):
+            for name in names:
+                schema.column(name)
     dates = [column.name for column in dataset.columns if column.type == "datetime"]
     special += earlier.related_rows.columns if earlier and earlier.related_rows else []
     table = load(list(dict.fromkeys([*special, *dates])))
@@ -120,9 +154,18 @@ def make_plan(
 
 def role_columns(asked: LearningRequest | Plan) -> list[str]:
     """The columns that give rows their weight, part, fold, group or time."""
+    return list(_role_columns_by_field(asked).values())
+
+
+def _role_columns_by_field(asked: LearningRequest | Plan) -> dict[str, str]:
     cv, holdout = asked.cv, asked.holdout
-    names = (asked.weight, cv and cv.column, holdout and holdout.column, holdout and holdout.by)
-    return [name for name in names if isinstance(name, str)]
+    names = {
+        "weight": asked.weight,
+        "cv.column": cv and cv.column,
+        "holdout.column": holdout and holdout.column,
+        "holdout.by": holdout and holdout.by,
+    }
+    return {field: name for field, name in names.items() if isinstance(name, str)}
 
 
 def _threshold_metric(
@@ -131,7 +174,11 @@ def _threshold_metric(
     if not request.tune_threshold:
         return None
     if positive_class is None:
-        raise InvalidInput("invalid_threshold", "tune_threshold needs one target with two classes.")
+        raise InvalidInput(
+            "invalid_threshold",
+            "tune_threshold needs one target with two classes.",
+            field="tune_threshold",
+        )
     if request.tune_threshold is not True:
         return request.tune_threshold
     return cast(ThresholdMetric, scoring) if scoring in get_args(ThresholdMetric) else "f1"

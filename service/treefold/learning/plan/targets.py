@@ -22,12 +22,16 @@ def rows_to_use(
     table: Table, targets: list[str], weight: str | None, warnings: list[Notice]
 ) -> np.ndarray:
     if weight in targets:
-        raise InvalidInput("invalid_weight", f"{weight!r} cannot be a target and the weight.")
+        raise InvalidInput(
+            "invalid_weight", f"{weight!r} cannot be a target and the weight.", field="weight"
+        )
     rows, n_labelled = usable_rows(table, targets, weight)[0], len(labelled_rows(table, targets))
     if len(rows) < 2:
         also = " and a weight above zero" if weight else ""
         raise InvalidInput(
-            "too_few_rows", f"Only {len(rows)} rows have a value for {listed(targets)}{also}."
+            "too_few_rows",
+            f"Only {len(rows)} rows have a value for {listed(targets)}{also}.",
+            field="target",
         )
     if n_left_out := table.n_rows - n_labelled:
         message = f"{n_left_out:,} rows have no value for {listed(targets)} and are left out."
@@ -54,12 +58,14 @@ def choose_task(
                 "invalid_target",
                 f"Target {name!r} is a {kind} column, and regression takes numbers. If its "
                 "values are labels, set task to 'classification'.",
+                field="task",
             )
         if kind == "text" and column.n_distinct == table.n_rows - column.n_missing:
             raise InvalidInput(
                 "invalid_target",
                 f"Target {name!r} has another value in every row, like an identifier: "
                 "nothing to learn.",
+                field="target",
             )
         tasks.add(
             asked or (_infer(table, name, warnings) if kind == "number" else "classification")
@@ -105,6 +111,7 @@ def refuse_stray_text(table: Table, name: str, is_number_for_sure: bool) -> None
             f"Target {name!r} holds text in {len(rows):,} of its rows, first "
             f"{values[int(rows[0])].as_py()!r:.80} in row {rows[0]}, and regression takes numbers. "
             "Correct or empty those cells, or set task to 'classification'.",
+            field="task",
         )
 
 
@@ -126,7 +133,9 @@ def study_targets(
             positive_class = target.categories[code]
     if request.positive_class is not None and positive_class is None:
         raise InvalidInput(
-            "invalid_positive_class", "positive_class needs one target with two classes."
+            "invalid_positive_class",
+            "positive_class needs one target with two classes.",
+            field="positive_class",
         )
     if request.costs or request.threshold is not None:
         if positive_class is None:

@@ -24,14 +24,19 @@ def check_targets(job_data: JobData, settings: Settings) -> None:
             "too_many_classes",
             f"{listed(plan.targets)} has {sum(n_classes):,} classes, and TREEFOLD_MAX_CLASSES allows "
             f"{settings.max_classes:,}.",
+            field="target",
         )
     if 1 in n_classes:
         name = plan.targets[n_classes.index(1)]
-        raise InvalidInput("one_class", f"Target {name!r} has only one class: nothing to learn.")
+        raise InvalidInput(
+            "one_class", f"Target {name!r} has only one class: nothing to learn.", field="target"
+        )
     for target in job_data.outputs:
         if target.low is not None and target.low == target.high:
             raise InvalidInput(
-                "invalid_target", f"Target {target.name!r} has only one value: nothing to learn."
+                "invalid_target",
+                f"Target {target.name!r} has only one value: nothing to learn.",
+                field="target",
             )
         extreme = max(target.low or 0, target.high or 0, key=abs)
         if extreme and not SMALLEST_TARGET <= abs(extreme) <= LARGEST_TARGET:
@@ -40,6 +45,7 @@ def check_targets(job_data: JobData, settings: Settings) -> None:
                 f"Target {target.name!r} reaches {extreme:g}, and its largest size must be from "
                 f"{SMALLEST_TARGET:g} to {LARGEST_TARGET:g}. Give it in another unit, or empty "
                 "that cell if it stands for a missing value.",
+                field="target",
             )
     check_metric(plan.scoring, plan.task == "regression", plan.positive_class is not None)
     if (
@@ -47,7 +53,9 @@ def check_targets(job_data: JobData, settings: Settings) -> None:
         and not job_data.truth.targets.numbers[:, job_data.rows].all()
     ):
         raise InvalidInput(
-            "undefined_score", "mape is undefined where the target is 0. Score by 'mae' or 'rmse'."
+            "undefined_score",
+            "mape is undefined where the target is 0. Score by 'mae' or 'rmse'.",
+            field="scoring",
         )
 
 
@@ -57,7 +65,9 @@ def check_metric(scoring: str, is_regression: bool, has_positive_class: bool) ->
         if not is_regression and plain_name(scoring) in metrics_for(False, True):
             reason = "needs one target with two classes"
         raise InvalidInput(
-            "invalid_metric", f"{scoring!r} {reason}. Choose from {listed(fitting)}."
+            "invalid_metric",
+            f"{scoring!r} {reason}. Choose from {listed(fitting)}.",
+            field="scoring",
         )
 
 
@@ -79,12 +89,14 @@ def check_candidates(
             "too_many_candidates",
             f"The search has {plan.n_candidates:,} candidates, and TREEFOLD_MAX_CANDIDATES allows "
             f"{settings.max_candidates:,}. Set max_candidates to try a random sample of them.",
+            field="max_candidates",
         )
     if plan.n_candidates * len(folds) > _MOST_SCORES:
         raise InvalidInput(
             "too_many_folds",
             f"{plan.n_candidates:,} candidates on {len(folds):,} folds are more than "
             f"{_MOST_SCORES:,} scores. Lower cv.folds, cv.repeats or max_candidates.",
+            field="cv.folds",
         )
     learners = [learner_for(plan, each, job_data.outputs) for each in _candidates_to_check(plan)]
     target, table = job_data.outputs[0], job_data.table
@@ -99,6 +111,7 @@ def check_candidates(
         raise InvalidInput(
             "too_many_trees",
             f"n_estimators is {n_trees:,}, and TREEFOLD_MAX_TREES allows {settings.max_trees:,}.",
+            field="params.n_estimators",
         )
 
     def largest_count(name: str) -> int:
@@ -118,5 +131,7 @@ def check_candidates(
     ):
         if (count := largest_count(name)) > most:
             raise InvalidInput(
-                "invalid_parameter", f"{name} is {count:,}, but a tree has only {most:,} {unit}."
+                "invalid_parameter",
+                f"{name} is {count:,}, but a tree has only {most:,} {unit}.",
+                field=f"params.{name}",
             )

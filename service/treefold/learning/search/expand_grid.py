@@ -29,7 +29,11 @@ def _count_values(name: str, axis: Axis) -> int:
     else:
         count = len(axis)
     if count < 1:
-        raise InvalidInput("empty_grid", f"The grid has no value for {name!r}; `stop` is excluded.")
+        raise InvalidInput(
+            "empty_grid",
+            f"The grid has no value for {name!r}; `stop` is excluded.",
+            field=f"grid.{name}",
+        )
     return count
 
 
@@ -98,13 +102,19 @@ def learner_for(plan: Plan, candidate: dict[str, Any], targets: Sequence[Feature
 
     if len(targets) > 1:
         raise InvalidInput(
-            "invalid_parameter", "With several targets class_weight must be 'balanced'."
+            "invalid_parameter",
+            "With several targets class_weight must be 'balanced'.",
+            field="params.class_weight",
         )
     weights = [1.0] * len(targets[0].categories or ())
     for label, weight in learner.class_weight.items():
-        weights[class_number(targets[0], label, "class_weight")] = weight
+        weights[class_number(targets[0], label, "params.class_weight")] = weight
     if not any(weights):
-        raise InvalidInput("invalid_parameter", "class_weight gives every class a weight of zero.")
+        raise InvalidInput(
+            "invalid_parameter",
+            "class_weight gives every class a weight of zero.",
+            field="params.class_weight",
+        )
     return replace(learner, slot_weights=tuple(weights))
 
 
@@ -113,6 +123,8 @@ def class_number(target: Feature, label: object, field: str) -> int:
     if not code >= 0:
         hint = suggest(label, target.categories or ())
         raise InvalidInput(
-            "unknown_class", f"{field}: {target.name!r} has no class {label!r}. {hint}"
+            "unknown_class",
+            f"{field.removeprefix('params.')}: {target.name!r} has no class {label!r}. {hint}",
+            field=field,
         )
     return int(code)

@@ -40,7 +40,9 @@ def usable_rows(
     if weight is None:
         return rows, np.ones(table.n_rows)
     if (kind := table.column(weight).type) != "number":
-        raise InvalidInput("invalid_weight", f"Weights are numbers; {weight!r} is a {kind} column.")
+        raise InvalidInput(
+            "invalid_weight", f"Weights are numbers; {weight!r} is a {kind} column.", field="weight"
+        )
     weights = np.asarray(table.values(weight).to_numpy(), np.float64)
     if len(wrong := rows[~((weights[rows] >= 0) & (weights[rows] <= _HEAVIEST))]):
         value = weights[wrong[0]]
@@ -51,9 +53,12 @@ def usable_rows(
             "invalid_weight",
             f"Weight {weight!r} is {fault} in row {wrong[0]}. Every row needs a weight from 0 to "
             f"{_HEAVIEST:g}; 0 leaves it out.",
+            field="weight",
         )
     if len(rows) and not weights[rows].any():
-        raise InvalidInput("invalid_weight", f"Weight {weight!r} is zero in every row.")
+        raise InvalidInput(
+            "invalid_weight", f"Weight {weight!r} is zero in every row.", field="weight"
+        )
     return rows[weights[rows] > 0], weights
 
 

@@ -15,7 +15,7 @@ from treefold.core.data.folds import (
     hold_out_groups,
     split_in_time,
 )
-from treefold.errors import InvalidInput
+from treefold.errors import InvalidInput, about_field
 from treefold.learning.related.dates import is_nearly_sorted, number_times, read_times
 from treefold.schemas.training import Folds, HeldOutRows, Holdout
 from treefold.tables.table import Table
@@ -78,14 +78,18 @@ def split_rows(
     part = np.zeros(table.n_rows, np.int64)
     if holdout and holdout.fraction:
         strata = None if classes is None else classes[rows]
-        part[rows[_draw(keys, rows, strata, holdout, holdout.fraction, seed)]] = 2
+        with about_field("holdout.by"):
+            part[rows[_draw(keys, rows, strata, holdout, holdout.fraction, seed)]] = 2
     elif holdout and holdout.column is not None:
-        part[rows] = _parts_from_column(table, holdout.column, rows)
+        with about_field("holdout.column"):
+            part[rows] = _parts_from_column(table, holdout.column, rows)
     elif holdout and holdout.rows:
         part = _parts_from_numbers(table.n_rows, holdout.rows)
     split = Split(*(rows[part[rows] == number] for number in range(3)))
     if not len(split.train):
-        raise InvalidInput("no_training_rows", "The holdout leaves no row to train on.")
+        raise InvalidInput(
+            "no_training_rows", "The holdout leaves no row to train on.", field="holdout"
+        )
     return split
 
 
@@ -125,11 +129,15 @@ def _parts_from_column(table: Table, name: str, rows: np.ndarray) -> np.ndarray:
 def _parts_from_numbers(n_rows: int, given: HeldOutRows) -> np.ndarray:
     if (highest := max(given.validation + given.test, default=0)) >= n_rows:
         raise InvalidInput(
-            "invalid_split", f"There is no row {highest}; the rows are numbered 0 to {n_rows - 1}."
+            "invalid_split",
+            f"There is no row {highest}; the rows are numbered 0 to {n_rows - 1}.",
+            field="holdout.rows",
         )
     if both := set(given.validation) & set(given.test):
         raise InvalidInput(
-            "invalid_split", f"Row {min(both)} is listed for validation and for test."
+            "invalid_split",
+            f"Row {min(both)} is listed for validation and for test.",
+            field="holdout.rows",
         )
     part = np.zeros(n_rows, np.int64)
     part[given.validation], part[given.test] = 1, 2
@@ -145,13 +153,15 @@ def make_folds(
     is_inner: bool = False,
 ) -> list[Fold]:
     """Folds of positions within `rows`. Inner folds do not repeat, and are as many as fit."""
-    numbers = keys.number(cv.column, rows, cv.kind == "time")
-    n_folds, repeats = _count_folds(int(numbers.max()) + 1, cv, is_inner), cv.repeats
+    with about_field("cv.column"):
+        numbers = keys.number(cv.column, rows, cv.kind == "time")
+        n_folds, repeats = _count_folds(int(numbers.max()) + 1, cv, is_inner), cv.repeats
     if n_folds * repeats * len(rows) > _MOST_ROWS_OVER_FOLDS:
         raise InvalidInput(
             "too_many_folds",
             f"{n_folds * repeats:,} folds of {len(rows):,} rows are more than "
             f"{_MOST_ROWS_OVER_FOLDS:,} rows in all. Lower cv.folds or cv.repeats.",
+            field="cv.folds",
         )
     if cv.kind == "column":
         return folds_from(numbers)
@@ -179,6 +189,7 @@ def _count_folds(n_values: int, cv: Folds, is_inner: bool) -> int:
             raise InvalidInput(
                 "too_many_folds",
                 f"Nested folds need 2 {units} in each outer fold, and one has only 1.",
+                field="nested",
             )
         return most if cv.kind == "column" else min(cv.folds, most)
     if cv.kind == "column":
@@ -193,5 +204,6 @@ def _count_folds(n_values: int, cv: Folds, is_inner: bool) -> int:
         raise InvalidInput(
             "too_many_folds",
             f"{cv.folds} folds are more than the {n_values} {units} allow. Lower cv.folds.",
+            field="cv.folds",
         )
     return cv.folds

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
@@ -53,6 +53,12 @@ def _job_of(row: JobRow) -> Job:
 def get_job(context: Context, job_id: str) -> Job:
     with context.database.read() as db:
         return _job_of(job_row(db, job_id))
+
+
+def get_request(context: Context, job_id: str) -> dict[str, Any]:
+    """The fields that the job was submitted with, and no defaults."""
+    with context.database.read() as db:
+        return dict(job_row(db, job_id).request)
 
 
 def view_jobs(context: Context, known: Mapping[str, JobView | None]) -> dict[str, JobView]:

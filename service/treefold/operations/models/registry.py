@@ -76,7 +76,9 @@ def change_model(context: Context, ref: str, changes: ModelChanges) -> ModelSumm
         tags = row.tags | changes.tags
         row.tags = {key: storable(tag) for key, tag in tags.items() if tag is not None}
         if len(row.tags) > MOST_TAGS:
-            raise InvalidInput("too_many_tags", f"A version may have up to {MOST_TAGS} tags.")
+            raise InvalidInput(
+                "too_many_tags", f"A version may have up to {MOST_TAGS} tags.", field="tags"
+            )
         return ModelSummary.model_validate(row)
 
 

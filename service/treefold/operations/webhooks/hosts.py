@@ -25,6 +25,7 @@ def allowed_url(text: str, settings: Settings) -> httpx.URL:
             "host_not_allowed",
             f"Webhooks may go only to hosts that the operator has listed, and {url.netloc.decode()!r} "
             "is not one. Add it to TREEFOLD_WEBHOOK_HOSTS, and start the service again.",
+            field="url",
         )
     return url
 

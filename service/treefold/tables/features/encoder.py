@@ -128,7 +128,11 @@ class Encoder:
                 elif (kind is str or kind is int) and value in codes:
                     add(codes[value])
                     continue
-                add(cell := math.nan if value is None else feature.encode_value(value, number))
+                try:
+                    add(cell := math.nan if value is None else feature.encode_value(value, number))
+                except InvalidInput as error:
+                    error.field = f"rows.{number}.{name}"
+                    raise
                 if cell != cell:
                     cells += [cell] * len(feature.parts)
                 elif codes is not None:

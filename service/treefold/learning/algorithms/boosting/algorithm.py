@@ -67,7 +67,7 @@ class GradientBoosting(Algorithm[BoostingParameters]):
         if (loss == "poisson" and lowest < 0) or (loss == "gamma" and lowest <= 0):
             allowed = "from 0 up" if loss == "poisson" else "above 0"
             detail = f"The loss {loss!r} takes a target {allowed}, and this one reaches {lowest:g}."
-            raise InvalidInput("invalid_parameter", detail)
+            raise InvalidInput("invalid_parameter", detail, field="params.loss")
         for name, direction in constraints.items():
             if name not in features:
                 fault = f"is not a feature. {suggest(name, features)}"
@@ -77,7 +77,11 @@ class GradientBoosting(Algorithm[BoostingParameters]):
                 fault = f"cannot be constrained for {n_classes} classes; only for two, or a number."
             else:
                 continue
-            raise InvalidInput("invalid_parameter", f"monotonic_cst: {name!r:.80} {fault}")
+            raise InvalidInput(
+                "invalid_parameter",
+                f"monotonic_cst: {name!r:.80} {fault}",
+                field="params.monotonic_cst",
+            )
 
     @classmethod
     def default_grid(

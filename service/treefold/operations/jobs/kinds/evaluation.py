@@ -63,6 +63,7 @@ def require_one_target(model: ModelDetails, other: ModelDetails) -> None:
         raise InvalidInput(
             "not_comparable",
             f"One model is for {ours}, and the other for {theirs}. Compare like with like.",
+            field="compare_to",
         )
 
 
@@ -76,6 +77,7 @@ def require_columns(dataset: Dataset, details: ModelDetails) -> None:
                 f"missing_{role}",
                 f"The dataset lacks {listed(absent)}, which {details.name}@{details.version} needs "
                 f"as a {role}. It has {listed(column.name for column in dataset.columns)}.",
+                field="dataset_id",
             )
 
 

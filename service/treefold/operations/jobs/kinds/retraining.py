@@ -52,6 +52,7 @@ def _rival(
             "not_comparable",
             f"{model.name}@{model.version} was trained with no holdout, so a retraining has no rows "
             "to compare on. Train it with one.",
+            field="promote" if asked.promote else "compare",
         )
     return training.Rival(current.id, asked.alias if asked.promote else None)
 
@@ -91,7 +92,9 @@ def _options_to_read_alike(model: ModelDetails, dataset: Dataset) -> dict[str, A
     known = [Feature(**plain) for plain in (*model.features, *model.targets)]
     if absent := [feature.name for feature in known if feature.name not in columns]:
         raise InvalidInput(
-            "unknown_column", f"The dataset lacks {listed(absent)}, which the model was trained on."
+            "unknown_column",
+            f"The dataset lacks {listed(absent)}, which the model was trained on.",
+            field="dataset_id",
         )
     stated = dataset.parsing.get("options", {})
     options: dict[str, Any] = {}

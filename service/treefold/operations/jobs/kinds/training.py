@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 import treefold
-from treefold.errors import InvalidInput
+from treefold.errors import InvalidInput, about_field
 from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.plan.plan import Planned, make_plan, role_columns
 from treefold.learning.plan.split_choice import choose_split, columns_to_probe
@@ -78,17 +78,23 @@ def _inherit_parameters(context: Context, request: LearningRequest) -> LearningR
     """Take over what the earlier job was given or chose, but not its algorithm's defaults."""
     if request.params_from_job is None:
         return request
-    earlier = get_job(context, request.params_from_job)
+    with about_field("params_from_job"):
+        earlier = get_job(context, request.params_from_job)
     plan, result = earlier.training_plan, earlier.training_result
     if plan is None or result is None:
         raise InvalidInput(
             "no_winner",
             f"params_from_job needs a search that has succeeded; {earlier.id} is a {earlier.kind} "
             f"in state {earlier.state!r}.",
+            field="params_from_job",
         )
     algorithm = request.algorithm or result.algorithm
     if algorithm == "auto":
-        raise InvalidInput("invalid_algorithm", "'auto' takes no params_from_job. Leave it out.")
+        raise InvalidInput(
+            "invalid_algorithm",
+            "'auto' takes no params_from_job. Leave it out.",
+            field="params_from_job",
+        )
     chosen = plan.params | result.best_params
     algorithms = algorithm if isinstance(algorithm, list) else [algorithm]
     # A booster's trees and a forest's share the names of their limits, but not good values.
