@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from treefold.errors import InvalidInput, listed
+from treefold.errors import InvalidInput, about_field, listed
 from treefold.learning.explain.answer_table import answer_names, answer_table
 from treefold.learning.model.model import Model
 from treefold.operations.context import Context
@@ -48,22 +48,25 @@ def submit_batch(
     found = match_names(features, [column.name for column in dataset.columns])
     if absent := [name for name in features if name not in found]:
         raise InvalidInput(
-            "missing_feature", f"The dataset lacks {listed(absent)}, which the model needs."
+            "missing_feature", f"The dataset lacks {listed(absent)}, which the model needs.", field="dataset_id"
         )
     schema = Table(pa.table({}), dataset.columns)
-    kept = [schema.column(name).name for name in dict.fromkeys(request.keep_columns)]
+    with about_field("keep_columns"):
+        kept = [schema.column(name).name for name in dict.fromkeys(request.keep_columns)]
     if clashes := sorted(set(kept) & set(answer_names(model, request))):
         raise InvalidInput(
             "column_clash",
             f"The output has its own {listed(clashes)}. Leave it out of keep_columns, or upload "
-            "the file with other column_names.",
+            "the file with other column_names.", field="keep_columns",
         )
+    with about_field("id_column"):
+        id_column = None if request.id_column is None else schema.column(request.id_column).name
     plan = BatchPlan(
         dataset_id=dataset.id,
         model_id=model_id,
         keep_columns=kept,
         **request.model_dump(include={*BatchColumns.model_fields}),
-        id_column=None if request.id_column is None else schema.column(request.id_column).name,
+        id_column=id_column,
     )
     return enqueue(context, NewJob("batch", dataset.id, request, plan), once)
 
