@@ -88,11 +88,11 @@ def test_parameters_refusals_and_cancelling(open_page, service):
         ("min_samples_leaf", "1..30"),
         ("max_depth", "0"),
     ):
-        page.fill(f"[data-parameter={name}]", typed)
+        page.fill(f"[data-key={name}]", typed)
     press(page, "Start the search")
     expect(page.get_by_role("alert")).to_contain_text("max_depth must be")
-    page.fill("[data-parameter=max_depth]", "none")
-    page.fill("[data-parameter=n_estimators]", "500")
+    page.fill("[data-key=max_depth]", "none")
+    page.fill("[data-key=n_estimators]", "500")
     press(page, "Start the search")
     expect(page.locator("#progress .figure")).to_contain_text("%")
     press(page, "Cancel the job")

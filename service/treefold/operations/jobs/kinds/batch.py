@@ -48,7 +48,9 @@ def submit_batch(
     found = match_names(features, [column.name for column in dataset.columns])
     if absent := [name for name in features if name not in found]:
         raise InvalidInput(
-            "missing_feature", f"The dataset lacks {listed(absent)}, which the model needs.", field="dataset_id"
+            "missing_feature",
+            f"The dataset lacks {listed(absent)}, which the model needs.",
+            field="dataset_id",
         )
     schema = Table(pa.table({}), dataset.columns)
     with about_field("keep_columns"):
@@ -57,7 +59,8 @@ def submit_batch(
         raise InvalidInput(
             "column_clash",
             f"The output has its own {listed(clashes)}. Leave it out of keep_columns, or upload "
-            "the file with other column_names.", field="keep_columns",
+            "the file with other column_names.",
+            field="keep_columns",
         )
     with about_field("id_column"):
         id_column = None if request.id_column is None else schema.column(request.id_column).name
