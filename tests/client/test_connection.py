@@ -142,6 +142,13 @@ def test_waiting_outlasts_a_restart_and_shows_progress(monkeypatch, name, kind, 
     assert ("25%  best f1 0.5  1:01 left" in shown) if is_shown else (shown == "")
 
 
+@pytest.mark.parametrize("state", ["queued", "running"])
+def test_waiting_shows_that_kernels_compile(monkeypatch, state):
+    monkeypatch.setattr(sys, "stderr", stream := Terminal())
+    scripted(job(state, compiling=True), job("succeeded"))[0].wait("job_1")
+    assert "compiling" in stream.getvalue() and "waiting for a worker" not in stream.getvalue()
+
+
 def test_waiting_can_time_out():
     with pytest.raises(TimeoutError, match="still running"):
         scripted(job("running"))[0].wait("job_1", timeout=0.01)

@@ -13,8 +13,8 @@ from treefold.schemas.jobs import LIVE_STATES, Job
 _WATCHED_SECONDS = 0.2
 _UNWATCHED_SECONDS = 20
 _OUTAGE_SECONDS = 60  # Jobs outlive a restart of the service, so waiting for one does too.
-_USUAL_START_SECONDS = 4
 _BAR_WIDTH = 24
+_COMPILING = "compiling (first use only)"
 
 
 class JobFailed(TreefoldError):
@@ -29,11 +29,11 @@ def wait_for(
     """`look` answers within the seconds that it is given, of which it can take `most_seconds`."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     job = look(0)
-    began = heard_at = time.monotonic()
+    heard_at = time.monotonic()
     with ProgressLine(progress) as line:
         step = min(_WATCHED_SECONDS if line.is_shown else _UNWATCHED_SECONDS, most_seconds)
         while job.state in LIVE_STATES:
-            line.show(_describe(job, line.bar, heard_at - began))
+            line.show(_describe(job, line.bar))
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError(f"Job {job.id} is still {job.state} after {timeout:g} s.")
             try:
@@ -52,15 +52,16 @@ def wait_for(
     raise failure
 
 
-def _describe(job: Job, bar: Callable[[float], str], seconds_waited: float) -> str:
+def _describe(job: Job, bar: Callable[[float], str]) -> str:
     progress = job.progress
     if job.state == "queued":
         if faults := [each.message for each in job.warnings if each.code == "workers_failing"]:
             return faults[0]
-        hint = " (a first start compiles)" * (seconds_waited > _USUAL_START_SECONDS)
-        return f"{job.kind} {bar(0)} waiting for a worker{hint}"
+        return f"{job.kind} {bar(0)} {_COMPILING if progress.compiling else 'waiting for a worker'}"
     share = progress.done / max(1, progress.total)
     parts = [f"{job.kind} {bar(share)} {share:4.0%}"]
+    if progress.compiling:
+        parts.append(_COMPILING)
     if progress.best_score is not None:
         metric = job.plan.get("ranked_by") or job.plan.get("scoring", "score")
         parts.append(f"best {metric} {progress.best_score:.4g}")

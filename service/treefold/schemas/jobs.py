@@ -2,9 +2,9 @@
 
 from datetime import datetime
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainSerializer
+from pydantic import Field, PlainSerializer, model_validator
 
 from treefold.schemas.batches import BatchPlan, BatchResult
 from treefold.schemas.common import Notice, Paging, Request, Response
@@ -29,6 +29,11 @@ class Progress(Response):
     total: int = 0
     best_score: float | None = Field(None, description="Of the candidates scored so far.")
     seconds_left: float | None = Field(None, description="An estimate, while the job runs.")
+    compiling: bool = Field(
+        False, description="Whether the job is waiting for kernels to compile, as on first use."
+    )
+    compile_seconds: float = Field(0, description="How much of its running time went to that.")
+    earlier_seconds: float = Field(0, description="How long it ran before its last restart.")
 
 
 class JobError(Response):
@@ -54,6 +59,19 @@ class Job(Response):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+    @model_validator(mode="after")
+    def _end_compiling(self) -> Self:
+        """A job that is cancelled or timed out cannot take back its last report."""
+        self.progress.compiling &= self.state in LIVE_STATES
+        return self
+
+    def seconds_run(self, now: datetime) -> float:
+        """Over all attempts, without the waits between them."""
+        earlier = self.progress.earlier_seconds
+        if self.started_at is None or self.state == "queued":
+            return earlier
+        return earlier + ((self.finished_at or now) - self.started_at).total_seconds()
 
     @cached_property
     def training_plan(self) -> Plan | None:

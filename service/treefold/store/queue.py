@@ -24,12 +24,15 @@ from treefold.store.rows import JobRow, now
 WORKERS_FAILING = "workers_failing"
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5
+_NOT_COMPILING = {"compiling": False}
 
 # Building a statement takes longer than running it, so those that every job needs are built once.
 _QUEUED = select(JobRow.id).where(JobRow.state == "queued")
 _OLDEST = _QUEUED.order_by(JobRow.created_at).limit(1)
 _OLDEST_SHORT = _OLDEST.where(JobRow.is_short)
-_CLAIMABLE = _QUEUED.add_columns(JobRow.attempt, JobRow.warnings).with_for_update(skip_locked=True)
+_CLAIMABLE = _QUEUED.add_columns(JobRow.attempt, JobRow.warnings, JobRow.progress).with_for_update(
+    skip_locked=True
+)
 _NEXT = _CLAIMABLE.order_by(JobRow.created_at).limit(1)
 _NEXT_SHORT = _NEXT.where(JobRow.is_short)
 _NAMED = _CLAIMABLE.where(JobRow.id == bindparam("job"))
@@ -98,7 +101,8 @@ def claim(
     if job is None:
         return None
     given = {"seconds": lease_seconds, "now": now(), "job": job.id}
-    connection.execute(_claiming(_dialect(db)), given | {"warnings": _lasting(job.warnings)})
+    given |= {"warnings": _lasting(job.warnings), "progress": job.progress | _NOT_COMPILING}
+    connection.execute(_claiming(_dialect(db)), given)
     return Claim(job.id, job.attempt + 1)
 
 
@@ -109,6 +113,14 @@ def warn_waiting(db: Session, message: str) -> None:
         if notice not in job.warnings:
             warnings = [*_lasting(job.warnings), notice]
             db.execute(update(JobRow).where(JobRow.id == job.id).values(warnings=warnings))
+
+
+def mark_waiting(db: Session, is_compiling: bool) -> None:
+    """Tell each queued job whether it waits for a starting worker to compile its kernels."""
+    for job in db.execute(_CLAIMABLE).all():
+        if job.progress.get("compiling", False) != is_compiling:
+            progress = job.progress | {"compiling": is_compiling}
+            db.execute(update(JobRow).where(JobRow.id == job.id).values(progress=progress))
 
 
 def _lasting(warnings: list[dict[str, str]]) -> list[dict[str, str]]:
@@ -129,9 +141,21 @@ def renew(db: Session, held: Claim, lease_seconds: float) -> None:
     _write_owned(db, _WRITE.values(lease_ends=_clock(_dialect(db)) + lease_seconds), held, {})
 
 
-def release(db: Session, held: Claim) -> None:
-    """Hand the job back without using up one of its attempts."""
-    write(db, held, state="queued", lease_ends=None)
+def release(db: Session, held: Claim, lease_seconds: float = 0) -> None:
+    """Hand the job back without using up one of its attempts, and keep the time that it has run.
+
+    An attempt whose lease has run out ended when it last renewed it, `lease_seconds` earlier.
+    """
+    overdue = (_clock(_dialect(db)) - JobRow.lease_ends).label("overdue")
+    timing = select(JobRow.started_at, JobRow.progress, overdue).where(_OWNED)
+    job = db.execute(timing, {"job": held.job_id, "held": held.attempt}).first()
+    if job is None:
+        raise LeaseLost(held.job_id)
+    silent = job.overdue + lease_seconds if job.overdue > 0 else 0
+    seconds = (now() - job.started_at).total_seconds() - silent if job.started_at else 0
+    earlier = round(job.progress.get("earlier_seconds", 0) + max(0, seconds), 3)
+    progress = job.progress | _NOT_COMPILING | {"earlier_seconds": earlier}
+    write(db, held, state="queued", lease_ends=None, progress=progress)
 
 
 def finish(db: Session, held: Claim, state: str, **values: Any) -> None:
@@ -143,12 +167,14 @@ def fail(db: Session, held: Claim, code: str, detail: str) -> None:
     finish(db, held, "failed", error={"code": code, "detail": detail})
 
 
-def abandon(db: Session, held: Claim, max_attempts: int, cause: str) -> None:
+def abandon(
+    db: Session, held: Claim, max_attempts: int, cause: str, lease_seconds: float = 0
+) -> None:
     """Use up an attempt whose process is gone. The job is queued again, unless it was the last."""
     _write_owned(db, _WRITE.values(attempts_lost=JobRow.attempts_lost + 1), held, {})
     n_lost = db.execute(select(JobRow.attempts_lost).filter_by(id=held.job_id)).scalar_one()
     if n_lost < max_attempts:
-        release(db, held)
+        release(db, held, lease_seconds)
     else:
         detail = (
             f"The job lost its process in each of the {n_lost} attempts that TREEFOLD_MAX_ATTEMPTS "

@@ -15,7 +15,7 @@ from treefold.processes import lower_priority
 from treefold.settings import Settings
 
 # The last is followed by the cause.
-FREE, JOB_CHANGED, CRASHED = b"free", b"changed", b"crashed:"
+FREE, JOB_CHANGED, COMPILING, CRASHED = b"free", b"changed", b"compiling", b"crashed:"
 
 _IDLE_SECONDS = 0.5
 
@@ -41,6 +41,7 @@ def _run_jobs(settings: Settings, pipe: Connection) -> None:
 
     from treefold.learning.algorithms.warm_up import warm_up_training
     from treefold.operations.context import Context
+    from treefold.operations.jobs.compiling import watch_compiler
     from treefold.operations.jobs.run import run_job
 
     context = Context(settings)
@@ -48,7 +49,8 @@ def _run_jobs(settings: Settings, pipe: Connection) -> None:
     configure_mappers()
     # The first conversion imports pandas, which no job should wait for.
     pyarrow.array([0]).to_numpy()
-    warm_up_training()
+    with watch_compiler(lambda _: pipe.send_bytes(COMPILING)):
+        warm_up_training()
     gc.freeze()
     gc.enable()
     lower_priority()  # Only now, so that a busy machine does not hold up the start.

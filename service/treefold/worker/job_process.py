@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from treefold.processes import Child
 from treefold.settings import Settings
-from treefold.worker.job_loop import CRASHED, FREE, work
+from treefold.worker.job_loop import COMPILING, CRASHED, FREE, work
 
 if TYPE_CHECKING:
     from treefold.store.queue import Claim
@@ -19,6 +19,7 @@ class JobProcess(Child):
     def __init__(self, settings: Settings) -> None:
         super().__init__("job", work, settings)
         self.is_warm = False
+        self.is_compiling = False  # While it starts. A running job says so itself.
         self.claim: Claim | None = None
         self.is_extra = False  # Whether its job is a short one, taken beyond TREEFOLD_WORKERS.
         self.lost_lease_at: float | None = None
@@ -46,6 +47,9 @@ class JobProcess(Child):
             return False
         if message == FREE:
             self.is_warm, self.claim, self.lost_lease_at = True, None, None
+            self.is_compiling = False
+        elif message == COMPILING:
+            self.is_compiling = True
         elif message.startswith(CRASHED):
             self.crash = message.removeprefix(CRASHED).decode()
         return True

@@ -48,6 +48,7 @@ class Supervisor:
         # What is still to be written about attempts that have ended; an outage only delays it.
         self._endings: deque[Callable[[Session], None]] = deque()
         self._renew_at = self._take_over_from = self._warn_at = 0.0
+        self._was_compiling = True  # A worker that was killed may have left its mark on jobs.
         context.job_listeners.append(self._ring)
 
     def _ring(self) -> None:
@@ -110,9 +111,17 @@ class Supervisor:
         if time.monotonic() >= self._renew_at:
             self._renew_leases()
             self._take_over_from_silent_workers()
+            self._mark_waiting_jobs()
             self._renew_at = time.monotonic() + min(
                 _RENEW_SECONDS, self._settings.lease_seconds / 4
             )
+
+    def _mark_waiting_jobs(self) -> None:
+        is_compiling = any(process.is_compiling for process in self._pool.processes)
+        if is_compiling or self._was_compiling:
+            with self._context.database.begin(durable=False) as db:
+                queue.mark_waiting(db, is_compiling)
+        self._was_compiling = is_compiling
 
     def _listen(self) -> bool:
         processes = list(self._pool.processes)
@@ -130,7 +139,7 @@ class Supervisor:
         return self._bell in ready and bool(self._bell.recv(4096))
 
     def _abandon(self, db: Session, claim: queue.Claim, cause: str) -> None:
-        queue.abandon(db, claim, self._settings.max_attempts, cause)
+        queue.abandon(db, claim, self._settings.max_attempts, cause, self._settings.lease_seconds)
         about = {"job_id": claim.job_id, "attempt": claim.attempt}
         logger.warning("The job lost an attempt: %s", cause, extra=about)
 

@@ -110,10 +110,11 @@ def prune(
 
 def _summary(job: "Job") -> dict[str, object]:
     share = job.progress.done / max(1, job.progress.total)
+    state = f"running {share:.0%}" if job.state == "running" else job.state
     return {
         "id": job.id,
         "kind": job.kind,
-        "state": f"running {share:.0%}" if job.state == "running" else job.state,
+        "state": f"{state}, compiling" if job.progress.compiling else state,
         "model": job.training_plan and job.training_plan.model_name,
         "created": job.created_at,
     }

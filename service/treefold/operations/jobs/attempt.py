@@ -1,5 +1,6 @@
 """What a job of any kind is given while it runs, and what it hands back."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -41,14 +42,36 @@ class Attempt:
             self.request: dict[str, Any] = row.request
         self.n_threads = context.n_threads
         self.runner = runner
-        self.progress = Progress()
+        self._steps = Progress()
+        self._compiling_since: float | None = None
+        self._compile_seconds = self.job.progress.compile_seconds
         self._reported_at = time.monotonic()
+        self._writing = threading.Lock()  # Any of the job's threads may compile.
+
+    @property
+    def progress(self) -> Progress:
+        timing = {
+            "compiling": self._compiling_since is not None,
+            "compile_seconds": round(self._compile_seconds, 3),
+            "earlier_seconds": self.job.progress.earlier_seconds,
+        }
+        return self._steps.model_copy(update=timing)
 
     def report(self, progress: Progress) -> None:
         """Cheap enough to call after every step. Raises LeaseLost once the job is no longer ours."""
-        self.progress = progress
+        self._steps = progress
         if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
-            # The work goes on through a database outage.
-            with suppress(Unavailable), self.context.database.begin(durable=False) as db:
-                queue.write(db, self.claim, progress=progress.model_dump())
-            self._reported_at = time.monotonic()
+            self._write_progress()
+
+    def report_compiling(self, is_compiling: bool) -> None:
+        if self._compiling_since is not None:
+            self._compile_seconds += time.monotonic() - self._compiling_since
+        self._compiling_since = time.monotonic() if is_compiling else None
+        with suppress(queue.LeaseLost):  # The next step raises it, outside the compiler.
+            self._write_progress()
+
+    def _write_progress(self) -> None:
+        # The work goes on through a database outage.
+        with self._writing, suppress(Unavailable), self.context.database.begin(durable=False) as db:
+            queue.write(db, self.claim, progress=self.progress.model_dump())
+        self._reported_at = time.monotonic()

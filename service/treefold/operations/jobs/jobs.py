@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from treefold.errors import Conflict, NotFound
 from treefold.operations.context import Context, frees_space
 from treefold.schemas.common import Page, Paging
-from treefold.schemas.jobs import LIVE_STATES, Job, JobFilters
+from treefold.schemas.jobs import LIVE_STATES, TRAINING_KINDS, Job, JobFilters
 from treefold.schemas.results import Candidate
 from treefold.store import queue
 from treefold.store.database import page_of
@@ -44,8 +44,13 @@ def job_row(db: Session, job_id: str) -> JobRow:
 def _job_of(row: JobRow) -> Job:
     job = Job.model_validate(row)
     progress = job.progress
-    if job.state == "running" and job.started_at and progress.done:
-        seconds_each = (now() - job.started_at).total_seconds() / progress.done
+    if job.state == "running" and progress.done and not progress.compiling:
+        seconds = job.seconds_run(now()) - progress.compile_seconds
+        if (
+            job.kind not in TRAINING_KINDS
+        ):  # These have no checkpoints, so each attempt starts over.
+            seconds -= progress.earlier_seconds
+        seconds_each = seconds / progress.done
         progress.seconds_left = round(max(0, seconds_each * (progress.total - progress.done)), 1)
     return job
 

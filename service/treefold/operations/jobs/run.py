@@ -13,6 +13,7 @@ from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import dataset_row
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.checkpoints import Checkpoints
+from treefold.operations.jobs.compiling import watch_compiler
 from treefold.operations.jobs.kinds.registry import KINDS
 from treefold.operations.jobs.memory_estimate import estimate_bytes
 from treefold.operations.jobs.memory_limit import check_memory
@@ -51,7 +52,7 @@ def _run_and_record(context: Context, claim: queue.Claim) -> str:
         checkpoints.reload()
         attempt = Attempt(context, claim, checkpoints)
         _check_fit(attempt)
-        with disk_outages():
+        with disk_outages(), watch_compiler(attempt.report_compiling):
             return attempt, KINDS[attempt.job.kind].run(attempt)
 
     def fail(error: TreefoldError) -> None:
