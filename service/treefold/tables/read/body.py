@@ -5,15 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_low
-from typing import Literal
 
-from treefold.tables.types.dates import parse_date
-from treefold.tables.types.durations import parse_duration
-from treefold.tables.types.numbers import parse_number
-from treefold.tables.types.spellings import MISSING_MARKS, TRUTHS, is_no_quantity
+from treefold.tables.types.kinds import Kind, kind_of
 
 Row = Sequence[str]  # Trimmed cells.
-Kind = Literal["missing", "number", "date", "truth", "word"]
 
 _ROWS_JUDGED = 30
 _COLUMNS_JUDGED = 60  # At each end of a wide table.
@@ -21,43 +16,19 @@ _COLUMNS_JUDGED = 60  # At each end of a wide table.
 _CONSOLE_LINE = re.compile(r"[-+]*--\+[-+]*|\(\d+ rows?(?: affected)?\)|\d+ rows? in set.*")
 
 
-def sample_size(width: int) -> int:
-    """Rows enough to judge by, without much work on a wide table."""
-    return min(max(30_000 // max(width, 1), 40), 1000)
-
-
-def kind_of(cell: str) -> Kind:
-    if cell in MISSING_MARKS or (is_no_quantity(cell) and cell not in ("#", "%")):
-        return "missing"
-    if not any(map(str.isdigit, cell[:40])):
-        return "truth" if cell.lower() in TRUTHS else "word"
-    if parse_number(cell) or parse_number(cell, ",") or parse_duration(cell) is not None:
-        return "number"
-    return "date" if parse_date(cell, True) or parse_date(cell, False) else "word"
-
-
-def is_value(cell: str) -> bool:
-    return kind_of(cell) not in ("missing", "word")
-
-
 def fill(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def is_comment(row: Row) -> bool:
-    if len(row) == 1 and _CONSOLE_LINE.fullmatch(row[0].strip()):
-        return True
-    return bool(row) and row[0].startswith(("#", "//", "```"))
+def shown(row: Row) -> str:
+    return repr(", ".join(filter(None, row))[:60])
 
 
-def usual_width(rows: Sequence[Row]) -> int:
-    """That of the rows which hold the most cells."""
-    cells = Counter[int]()
-    for row in rows:
-        cells[len(row)] += (
-            0 if is_comment(row) and (len(row) == 1 or row[0][1:2] == " ") else fill(row)
-        )
-    return max(cells, key=lambda width: (cells[width], width), default=0)
+def is_comment(first: str, width: int) -> bool:
+    """By a row's first cell. Beside other cells, `#1` and `#ff0000` are data."""
+    if width > 1:
+        return first.startswith(("# ", "//"))
+    return first.startswith(("#", "//", "```")) or bool(_CONSOLE_LINE.fullmatch(first.strip()))
 
 
 class Body:
@@ -65,7 +36,10 @@ class Body:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         judged = rows[_count_settings(rows) :]
-        self.rows, self.width = rows, usual_width(judged)
+        n_cells = Counter[int]()
+        for row in filter(None, judged):
+            n_cells[len(row)] += 0 if is_comment(row[0], len(row)) else fill(row)
+        self.rows, self.width = rows, max(n_cells, key=lambda width: (n_cells[width], width))
         fitting = [row for row in judged if len(row) == self.width and any(row)]
         # Titles and notes are sparse, and may be many, so the fuller half sets the measure.
         fills = sorted(map(fill, fitting[1:] or fitting))
@@ -76,9 +50,7 @@ class Body:
         self.used = [p for p in self.places if any(row[p] for row in self.typical)]
         self.kinds: dict[int, Kind] = {}  # Of the columns that hold values, not words.
         for place in self.used:
-            votes = Counter[Kind]()
-            for cell, count in Counter(row[place] for row in self.typical).items():
-                votes[kind_of(cell)] += count
+            votes = Counter(kind_of(row[place]) for row in self.typical)
             # Rows of the header vote too, so values need not be the majority.
             n_words, _ = votes.pop("word", 0), votes.pop("missing", 0)
             if votes and 2 * max(votes.values()) >= n_words:
@@ -89,6 +61,10 @@ class Body:
         found = {place: kind_of(row[place]) for place in self.kinds if place < len(row)}
         same = [place for place, kind in found.items() if kind == self.kinds[place]]
         return same, [p for p, kind in found.items() if kind not in ("missing", self.kinds[p])]
+
+    def column(self, place: int, but: Row) -> list[str]:
+        """Typical cells of a column, to set against those of one row."""
+        return [row[place] for row in self.typical if place < len(row) and row != but]
 
     def recurs(self, row: Row, place: int) -> bool:
         """Whether another row has the same cell. A header that is repeated does not count."""
@@ -109,17 +85,15 @@ class Body:
         return not all(self.recurs(row, place) for place in other)
 
     def is_data(self, row: Row) -> bool:
-        is_full = len(row) == self.width and fill(row) >= self.usual_fill
-        return (
-            is_full and not is_label(row) and bool(self.compare(row)[0]) and not self.is_names(row)
-        )
+        is_full = len(row) == self.width and fill(row) >= self.usual_fill and not is_label(row)
+        return is_full and bool(self.compare(row)[0]) and not self.is_names(row)
 
     def _numbers_are_names(self, row: Row, places: list[int], names_values: bool) -> bool:
         """Years, percentiles, wavelengths, or 0, 1, 2 as pandas names columns."""
         sorts, words = {_sort(row[place]) for place in places}, self.words(row)
         if "other" in sorts or any(self.recurs(row, place) for place in words):
             return False
-        under = [_sort(each[p]) for each in self.typical if each != row for p in places if each[p]]
+        under = [_sort(cell) for place in places for cell in self.column(place, row) if cell]
         share_alike = sum(sort in sorts for sort in under) / len(under) if under else 1
         has_words = bool(words) or names_values
         if "percent" in sorts:
@@ -140,10 +114,8 @@ class Body:
         rows = self.rows
         first = next((n for n, row in enumerate(rows) if self.is_data(row)), len(rows))
         for number in range(first + 1, (len(rows) + first) // 2):
-            row = rows[number]
-            is_apart = any(rows[number + 1]) and not all(
-                map(any, rows[max(number - 2, 0) : number])
-            )
+            row, before = rows[number], rows[max(number - 2, 0) : number]
+            is_apart = any(rows[number + 1]) and not all(map(any, before))
             if is_apart and self.names_all(row) and row not in rows[:number]:
                 return next((n for n in range(number, len(rows)) if self.is_data(rows[n])), first)
         return first
@@ -169,7 +141,8 @@ class Body:
 
 def _count_settings(rows: Sequence[Row]) -> int:
     """Lines of a key and its value, above a wider table. They may outnumber its rows."""
-    n_lines = next((n for n, row in enumerate(rows) if fill(row) > 2 and not is_comment(row)), 0)
+    wide = (n for n, row in enumerate(rows) if fill(row) > 2 and not is_comment(row[0], 1))
+    n_lines = next(wide, 0)
     keys = [row[0] for row in rows[:n_lines] if any(row)]
     is_wider = sum(fill(row) > 2 for row in rows[n_lines : n_lines + 4]) > 2
     return n_lines if is_wider and len(set(keys)) == len(keys) else 0

@@ -1,16 +1,17 @@
 """What lies above a table's body is a title, or a header of one or more rows."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from treefold.tables.read.body import Body, Row, fill, is_comment, is_label, is_value, kind_of
-from treefold.tables.read.cells import ReadContext, clean_name
+from treefold.tables.read.body import Body, Row, fill, is_comment, is_label, shown
+from treefold.tables.read.cells import Cells, ReadContext, clean_name
+from treefold.tables.types.kinds import is_value, kind_of, looks_like
 from treefold.tables.types.spellings import MISSING_MARKS, match_names
 
 _DASHES = re.compile(r":?-*:?")
-_NEARLY_A_NUMBER = re.compile(r"[<>~=≈ ]*[-+]?\d")
 
 
 class Heading(NamedTuple):
@@ -18,7 +19,26 @@ class Heading(NamedTuple):
     end: int  # The first row after its names; `top` if it has none.
     names: list[str]
     n_remarks: int = 0  # Rows of units or descriptions from `end` on.
-    is_guess: bool = False
+    doubt: str = ""  # What the file leaves open, and the option that settles it.
+
+    def report(self, cells: Cells, body: Body, n_above: int) -> None:
+        if title := next(filter(any, body.rows[: self.top]), None):
+            cells.warn(
+                "rows_skipped",
+                f"Skipped {n_above} lines above the table, starting with {shown(title)}. "
+                "`skip_rows` sets how many.",
+            )
+        if (n_rows := self.end - self.top) > 1 and _is_underline(body.rows[self.end - 1]):
+            cells.warn("rows_skipped", "Skipped the line of dashes under the header.")
+        elif n_rows > 1:
+            cells.parsing["header_rows"] = n_rows
+            cells.warn(
+                "header_rows",
+                f"Took {n_rows} rows as the header, which gives the names {shown(self.names)}. "
+                "`header_rows` sets how many.",
+            )
+        if self.doubt:
+            cells.warn("header_guessed", self.doubt)
 
 
 def find_heading(body: Body, reader: ReadContext) -> Heading:
@@ -38,31 +58,23 @@ def find_heading(body: Body, reader: ReadContext) -> Heading:
         found = Heading(found.top, max(found.end, found.top + 1), found.names or [*rows[found.top]])
     elif reader.expected:
         found = _by_expected_names(body, found, reader)
-    top, end, names, _, is_guess = found
+    top, end, names, _, doubt = found
     if not names:  # Blank cells are a row too, and a line of words may be one to predict.
-        while (
-            top and len(rows[top - 1]) == body.width and (reader.expected or not any(rows[top - 1]))
-        ):
-            top -= 1
+        above = takewhile(lambda row: len(row) == body.width, reversed(rows[:top]))
+        top -= len(list(takewhile(lambda row: reader.expected or not any(row), above)))
         return Heading(top, top, [])
-    if end < len(rows) and is_underline(rows[end]):
+    if end < len(rows) and _is_underline(rows[end]):
         return Heading(top, end + 1, names)
     below = () if options.header or reader.expected else rows[end:-1]
     n_remarks = len(list(takewhile(lambda row: _is_remark(body, row), below)))
-    return Heading(top, end, names, n_remarks, is_guess)
+    return Heading(top, end, names, n_remarks, doubt)
 
 
 def _judge(body: Body) -> Heading:
     rows = body.rows
     above = [n for n in range(body.start() if body.kinds else 0) if not _is_title(body, n)]
     if whole := [number for number in above if body.names_all(rows[number])]:
-        # Of several, the upper holds the names and the lower describe them. But numbers count as
-        # names only for want of words.
-        top = ([n for n in whole if not body.compare(rows[n])[0]] or whole)[-1]
-        while top - 1 in whole and not body.compare(rows[top - 1])[0]:
-            top -= 1
-        top += top + 1 in whole and any(map(is_value, rows[top][1:20]))
-        return Heading(top, top + 1, list(rows[top]))
+        return _among_whole(body, whole)
     named = [n for n in above if 2 * fill(rows[n]) >= body.usual_fill and body.is_names(rows[n])]
     if named:
         return _stacked(body, named[-1])
@@ -78,6 +90,29 @@ def _judge(body: Body) -> Heading:
     return _one_row(body, top)
 
 
+def _among_whole(body: Body, whole: list[int]) -> Heading:
+    """Of several rows that each name every column, the upper names and the lower describe."""
+    rows = body.rows
+    worded = [number for number in whole if not body.compare(rows[number])[0]]
+    top = (worded or whole)[-1]  # Numbers count as names only for want of words.
+    while top - 1 in worded:
+        top -= 1
+    top += top + 1 in whole and any(map(is_value, rows[top][1:20]))
+    lower, doubt = rows[top + 1] if top + 1 in worded else [], ""
+    is_odd = lower and not any(map(looks_like, lower)) and not _is_remark(body, lower)
+    if is_odd and not any(body.recurs(lower, place) for place in body.used):
+        # It describes nothing, so it is either a row with a stray word, or names under group names.
+        columns = [body.column(place, lower) for place in body.words(lower)]
+        if any(cells and min(Counter(cells).values()) > 1 for cells in columns):
+            top += 1  # A row would have one of the categories that all the others share.
+        else:
+            doubt = (
+                f"Nothing shows whether {shown(lower)} holds names or data. It is taken as data; "
+                "to take it as names, raise `skip_rows` by one."
+            )
+    return Heading(top, top + 1, list(rows[top]), doubt=doubt)
+
+
 def _one_row(body: Body, top: int) -> Heading:
     row = body.rows[top]
     is_names: bool | None = body.is_names(row)
@@ -87,13 +122,17 @@ def _one_row(body: Body, top: int) -> Heading:
         is_names = 2 * sum(map(is_value, row[:99])) < len(row[:99]) + (len(row) > 2)
     if is_names is False:
         return Heading(top, top, [])
-    return Heading(top, top + 1, list(row), is_guess=is_names is None)
+    doubt = (
+        f"Nothing shows whether the first row, {shown(row)}, holds names or data. "
+        "It is taken as names; `header=false` keeps it as data."
+    )
+    return Heading(top, top + 1, list(row), doubt="" if is_names else doubt)
 
 
 def _is_title(body: Body, number: int) -> bool:
     """Never what may be data."""
     row, is_odd = body.rows[number], len(body.rows[number]) != body.width
-    if is_comment(row):
+    if row and is_comment(row[0], 1):
         return is_odd or (fill(row) == 1 and (body.width > 1 or row[0][1:2] in " `"))
     if not any(row) or (is_label(row) and (is_odd or fill(row) < body.width)):
         return True
@@ -141,21 +180,21 @@ def _by_expected_names(body: Body, found: Heading, reader: ReadContext) -> Headi
     rows = enumerate(body.rows[first : found.end + 1], first)
     best = max([*(Heading(n, n + 1, list(row)) for n, row in rows), found], key=n_named)
     if n_named(best):
-        return best._replace(is_guess=False)
+        return best._replace(doubt="")
     is_unnamed = reader.options.column_names or all(
         name.startswith("column_") for name in reader.expected
     )
     return Heading(found.top, found.top, []) if is_unnamed else found
 
 
-def is_underline(row: Row) -> bool:
+def _is_underline(row: Row) -> bool:
     return len(row) > 1 and all(map(_DASHES.fullmatch, row)) and any("--" in cell for cell in row)
 
 
 def _is_remark(body: Body, row: Row) -> bool:
     """Units or descriptions: unlike the body in every column, as a row with a stray word is not."""
     same, other = body.compare(row)
-    if same or len(row) < 2 or any(_NEARLY_A_NUMBER.match(row[p]) for p in other):
+    if same or len(row) < 2 or any(looks_like(row[p]) or row[p][0].isdigit() for p in other):
         return False
     words = [place for place in body.words(row) if row[place] != "-"]
     if not words:
@@ -163,7 +202,7 @@ def _is_remark(body: Body, row: Row) -> bool:
         return len(other) > 1 or (has_marks and len(body.kinds) < body.width)
     n_signs = len({row[place] for place in other})
     for place in words:
-        cells = [each[place] for each in body.typical if each != row]
+        cells = body.column(place, row)
         if row[place] in cells:
             return False
         is_long = len(set(cells)) < len(cells) and len(row[place]) > 2 * max(map(len, cells))

@@ -16,7 +16,7 @@ from treefold.errors import InvalidInput, TreefoldError, listed, suggest
 from treefold.tables.read.cells import Cells, ReadContext
 from treefold.tables.read.formats.archive import ARCHIVE_ERRORS, ZIP
 from treefold.tables.read.formats.sheet_xml import Prepared, prepare
-from treefold.tables.read.trailing_rows import table_of_values
+from treefold.tables.read.grid import table_of_values
 from treefold.tables.types.spellings import NO_RESULT
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from treefold.errors import InvalidInput, listed
 from treefold.schemas.datasets import UploadOptions
 from treefold.tables.read.cells import Cells, ReadContext, from_values
-from treefold.tables.read.trailing_rows import table_of_values
+from treefold.tables.read.grid import table_of_values
 
 # White space, and the comment or code fence that comes along with copied JSON.
 _SPACE = re.compile(r"(?:\s+|(?://|```)[^\r\n]*)*+")

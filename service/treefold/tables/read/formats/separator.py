@@ -1,71 +1,71 @@
 """Tell a text file's separator from its first lines."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from treefold.tables.read.body import Body, is_comment, is_value, usual_width
+from treefold.tables.read.body import Body, is_comment
+from treefold.tables.types.kinds import is_value
 from treefold.tables.types.numbers import parse_number
-from treefold.tables.types.spellings import trim
 
 # Among equals the first wins: a comma is also a decimal mark, and tabs and semicolons are not.
 _SEPARATORS = "\t;,|"
-_ROWS_JUDGED = 40
-LINES_JUDGED = 4 * _ROWS_JUDGED
-_SPACED_NAMES = re.compile(r'"[^"\r\n]*"(?: "[^"\r\n]*")+[\r\n]')
+_LINES_JUDGED = 40
+_SPACED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+')
+_WORD = re.compile(r'"[^"]*"|[^ ]+')
 
 
-def find_separator(head: str, split: Callable[[str], Iterable[list[str]]]) -> str:
-    """The one that gives the most rows of one width. `split` parts `head` by a separator."""
-    if _SPACED_NAMES.match(head):
-        return " "
+def find_separator(
+    lines: Iterable[str], given: str | None, widths_by: Callable[[str, str], list[int]]
+) -> tuple[str, int]:
+    """The one that gives the most rows of one width, and the width of the widest of these rows."""
+    judged = (line for line in lines if line.strip() and not is_comment(line, 2))
+    first = list(islice(judged, _LINES_JUDGED))
+    head = "\n".join(first)
+    widths = {mark: widths_by(mark, head) for mark in given or _SEPARATORS if mark in head}
+    best = given or _choose(first, widths)
+    return best, max(widths.get(best) or widths_by(best, head))
 
-    def rows_by(separator: str) -> list[list[str]]:
-        rows = (row for row in split(separator) if any(map(trim, row)))
-        found = list(islice(rows, _ROWS_JUDGED))
-        return [row for row in found if not is_comment(row) or len(row) > 1] or found
 
-    def fitness(separator: str) -> tuple[float, bool, bool]:
-        rows = rows_by(separator) if separator in head else []
-        width = usual_width([row for row in rows if len(row) > 1])
-        n_fitting = sum(len(row) == width for row in rows)
-        if not n_fitting or (n_fitting < 2 and len(rows[0]) != width and len(rows[-1]) != width):
+def _choose(lines: list[str], widths: dict[str, list[int]]) -> str:
+    def fitness(mark: str) -> tuple[float, bool, bool]:
+        counts = Counter(width for width in widths.get(mark, ()) if width > 1)
+        width = max(counts, key=lambda width: (width * counts[width], width), default=0)
+        if not counts or (counts[width] < 2 and width not in (widths[mark][0], widths[mark][-1])):
             return 0, False, False
         # A separator that cuts through quoted cells leaves their quotes behind.
-        is_clean = not any(cell.count('"') % 2 for cell in rows[-1])
-        return n_fitting / len(rows) * (1 if is_clean else 0.9), len(rows[0]) == width, is_clean
+        is_clean = '"' not in lines[-1] or f'"{mark}' in lines[-1] or f'{mark}"' in lines[-1]
+        n_rows = len(widths[mark]) - sum(is_comment(line, 1) and mark not in line for line in lines)
+        share = counts[width] / max(n_rows, counts[width])
+        return share * (1 if is_clean else 0.9), widths[mark][0] == width, is_clean
 
-    scores = {separator: fitness(separator) for separator in _SEPARATORS}
+    if lines and _SPACED_NAMES.fullmatch(lines[0]):
+        return " "
+    scores = {mark: fitness(mark) for mark in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    if (
-        best == ","
-        and "," not in head.lstrip().partition("\n")[0]
-        and _is_one_column_of_numbers(rows_by(";"))
-    ):
+    if best == "," and _is_one_column_of_numbers(lines):
         return ";"
     if scores[best][0] > 0.25 or scores[best][1]:
         return best
-    if _is_spaced(rows_by(" ")):
+    if _is_spaced([_WORD.findall(line) for line in lines if not is_comment(line, 1)]):
         return " "
-    return next((each for each in ",;\t|" if not scores[each][0]), ",")
+    return next((mark for mark in ",;\t|" if not scores[mark][0]), ",")
 
 
-def _is_one_column_of_numbers(rows: list[list[str]]) -> bool:
+def _is_one_column_of_numbers(lines: list[str]) -> bool:
     """A name above `1,5` and `2,25` is no title above two columns."""
-    if len(rows) < 2 or "," in rows[0][0] or is_value(rows[0][0]) or is_comment(rows[0]):
-        return False
-    return all(len(row) == 1 and ("," not in row[0] or is_value(trim(row[0]))) for row in rows)
+    name, *cells = map(str.strip, lines)
+    is_name = "," not in name and not is_value(name) and not is_comment(name, 1)
+    return is_name and all("," not in cell or is_value(cell) for cell in cells)
 
 
 def _is_spaced(words: list[list[str]]) -> bool:
     """Rows of one width that are mostly numbers, or that have names above some numbers."""
-    words = [row for row in words if not is_comment(row)]
-    width = usual_width(words)
+    width = len(words[-1]) if words else 0
     if len(words) > 2 and len(words[0]) == width - 1:  # R gives the rows' names no header.
         words = [["", *words[0]], *words[1:]]
-    if width < 3 or any(len(row) != width for row in words):
-        return False
-    if parse_number(last := " ".join(words[-1]), ",") or is_value(last):
+    if width < 3 or any(len(row) != width for row in words) or is_value(" ".join(words[-1])):
         return False
     if all(2 * sum(bool(parse_number(cell)) for cell in row) > width for row in words[-3:]):
         return True

@@ -1,0 +1,173 @@
+"""From a file's rows to its table: without titles, blank rows and columns, notes and totals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treefold.errors import InvalidInput
+from treefold.tables.read.body import Body, Row, is_comment, shown
+from treefold.tables.read.cells import Cells, ReadContext, Skipped, as_text, coded, from_values
+from treefold.tables.read.footer import count_notes, is_totals
+from treefold.tables.read.header import Heading, find_heading
+from treefold.tables.types.spellings import trim
+
+_CELLS_JUDGED = 30_000
+
+
+class Grid:
+    """Every row of a text or a sheet, as strings. A short row ends in nulls."""
+
+    def __init__(self, columns: list[pa.Array], numbers: np.ndarray, noun: str) -> None:
+        """`numbers` count the rows as the file does, in lines or rows, which `noun` names."""
+        self.columns, self.numbers, self.noun = columns, numbers, noun
+        self.widths = np.full(len(numbers), len(columns))
+        for column in columns:
+            if column.null_count:
+                self.widths -= np.asarray(column.is_null())
+        self.is_blank = self.match([""] * len(columns), np.ones(len(numbers), bool))
+
+    def match(self, cells: Row, among: np.ndarray, start: int = 0) -> np.ndarray:
+        """Which rows `among` hold these cells, from the column `start` on."""
+        found = among.copy()
+        for cell, column in zip(cells, self.columns[start:], strict=False):
+            if not found.any():
+                break
+            texts = pc.utf8_trim_whitespace(column.filter(found).fill_null(""))
+            found[found] = np.asarray(pc.equal(texts, cell))
+        return found
+
+    def row(self, number: int) -> Row:
+        return [trim(each[number].as_py()) for each in self.columns[: self.widths[number]]]
+
+    def body(self) -> Body:
+        """By the first rows: enough to judge by, without much work on a wide table."""
+        size = min(max(_CELLS_JUDGED // max(len(self.columns), 1), 20), 1000)
+        end = np.flatnonzero(~self.is_blank[: 100 * size])[:size].max(initial=-1) + 1
+        first = zip(*(column.slice(0, end).to_pylist() for column in self.columns), strict=True)
+        rows = [_trimmed(row[:width]) for row, width in zip(first, self.widths, strict=False)]
+        if not any(map(any, rows)):
+            raise InvalidInput("empty_file", "The file holds no rows.")
+        return Body(rows)
+
+
+def _trimmed(cells: Row) -> Row:
+    joined = "".join(cells)
+    return list(cells if joined.isprintable() and " " not in joined else map(trim, cells))
+
+
+def table_of_values(
+    values: Sequence[Sequence[object]], reader: ReadContext, first_row: int = 1
+) -> Cells:
+    """From rows of one width whose cells have types of their own, as in a sheet."""
+    n_skipped = max((reader.options.skip_rows or 0) + 1 - first_row, 0)
+    values = values[n_skipped:]
+    texts = [pa.array(map(as_text, column), pa.string()) for column in zip(*values, strict=True)]
+    grid = Grid(texts, np.arange(len(values)) + first_row + n_skipped, "row")
+    body = grid.body()
+    cells, rows, places = cut_table(grid, body, find_heading(body, reader), reader)
+    kept = [values[row] for row in rows.tolist()]
+    cells.arrays = [from_values([row[place] for row in kept]) for place in places]
+    return cells
+
+
+def cut_table(
+    grid: Grid, body: Body, heading: Heading, reader: ReadContext
+) -> tuple[Cells, np.ndarray, list[int]]:
+    """The table, and which of the grid's rows and columns it has. The grid is used up."""
+    names = heading.names or [""] * len(body.rows[heading.top])
+    numbers, noun, n_above = grid.numbers, grid.noun, int(grid.numbers[heading.top]) - 1
+    cells = Cells([], [], parsing={"header": bool(heading.names), "skip_rows": n_above})
+    heading.report(cells, body, n_above)
+    rows, skipped, is_broken = _choose_rows(cells, grid, body, heading, len(names), reader)
+    is_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    places, texts = [], []
+    has_all = len(reader.options.column_names or ()) == len(names)
+    for place, name in enumerate(names):
+        column, grid.columns[place] = grid.columns[place], None  # Frees its text once it is coded.
+        array = coded(column.slice(rows[0], len(rows)) if is_run else column.take(rows))
+        is_filled = name or has_all or any(trim(text.as_py()) for text in array.dictionary)
+        places += [place] if is_filled else []
+        cells.arrays.append(array)
+        if len(skipped):
+            texts.append(column.fill_null("").take(pa.array(skipped, mask=is_broken[skipped])))
+    if places and not heading.names:  # A column is then known by its place, which must not shift.
+        places = list(range(places[-1] + 1))
+    cells.names, cells.arrays = [names[p] for p in places], [cells.arrays[p] for p in places]
+    cells.place_of = lambda row: f"{noun} {numbers[rows[row]]}"
+    if len(skipped):
+        cells.skipped = Skipped(np.searchsorted(rows, skipped), [texts[p] for p in places])
+    return cells, rows, places
+
+
+def _choose_rows(
+    cells: Cells, grid: Grid, body: Body, heading: Heading, width: int, reader: ReadContext
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table's rows; the others that a batch owes a line; and which rows do not fit the names."""
+    is_tidied = width > 1 and not reader.expected  # Rows to predict are never tidied away.
+    # In a single column, an empty line is a missing value.
+    is_row = (np.arange(len(grid.widths)) >= heading.end) & ((grid.widths > 0) | (width == 1))
+    is_blank = grid.is_blank & (width > 1)
+    if n_footer := reader.options.skip_footer:
+        is_row[np.flatnonzero(is_row & ~is_blank)[-n_footer:].min(initial=len(is_row)) :] = False
+    # Either the header or a row may end in separators that the other lacks.
+    fewest = max((n for n, name in enumerate(heading.names, 1) if name), default=width)
+    is_long = grid.widths > width
+    is_long &= ~grid.match([""] * len(grid.columns), is_long, start=width)
+    is_ragged = is_row & ~grid.is_blank & (is_long | (grid.widths < fewest))
+    is_kept = is_row & ~is_blank if is_tidied else is_row.copy()
+
+    def skip(rows: Sequence[int] | np.ndarray, what: str) -> None:
+        if found := [int(row) for row in rows if is_kept[row]]:
+            is_kept[found] = False
+            more = f" and {len(found) - 1:,} more" * (len(found) > 1)
+            place = f"{grid.noun} {grid.numbers[found[0]]}"
+            cells.warn("rows_skipped", f"Skipped {place}{more} as {what}.")
+
+    odd = zip(np.flatnonzero(is_ragged), grid.columns[0].filter(is_ragged).to_pylist(), strict=True)
+    skip([row for row, first in odd if is_comment(first.lstrip(), grid.widths[row])], "a comment")
+    if is_tidied:
+        remarks = range(heading.end, heading.end + heading.n_remarks)
+        skip(remarks, "units or descriptions, which `header=true` would keep")
+        for row in filter(any, body.rows[heading.top : remarks.stop]):
+            skip(np.flatnonzero(grid.match(row, is_kept)), "the header again")
+    if n_footer is None and width > 1:
+        rows = np.flatnonzero(is_kept)
+        last = rows if is_tidied else rows[rows >= rows[~is_ragged[rows]].max(initial=0)]
+        n_footer = count_notes(body, last, grid.row, is_ragged, is_blank)
+        notes, rows = rows[len(rows) - n_footer :], rows[: len(rows) - n_footer]
+        skip(notes, "notes under the table, which `skip_footer=0` would keep")
+        may_be_totals = is_tidied and len(rows) > 2 and not is_ragged[rows[-1]]
+        if may_be_totals and _has_totals(cells, grid, rows, n_footer):
+            is_kept[rows[-1]], n_footer = False, n_footer + 1
+    is_row &= is_kept | ~is_ragged  # A comment, or a note without the table's cells, is no row.
+    broken = np.flatnonzero(is_kept & is_ragged)
+    if len(broken) and (reader.expected or not reader.options.skip_bad_lines):
+        raise InvalidInput(
+            "bad_line",
+            f"Line {grid.numbers[broken[0]]} has {grid.widths[broken[0]]} cells, and line "
+            f"{grid.numbers[heading.top]} has {width}. Mend the line, or set `separator`, "
+            "`skip_rows` or `skip_footer`. In an upload, `skip_bad_lines=true` leaves such lines out.",
+        )
+    skip(broken, "having too few or too many cells")
+    rows = np.flatnonzero(is_kept)
+    n_blank = int((is_row & is_blank)[: rows.max(initial=0)].sum())
+    cells.parsing |= {"skip_footer": n_footer or 0, "blank_rows": n_blank}
+    return rows, np.flatnonzero(is_row & ~is_kept), is_ragged
+
+
+def _has_totals(cells: Cells, grid: Grid, rows: np.ndarray, n_notes: int) -> bool:
+    last = grid.row(rows[-1])
+    verdict = is_totals(last, lambda place: grid.columns[place].take(rows[:-1]), len(rows) - 1)
+    subject = f"The last row, {shown(last)} ({grid.noun} {grid.numbers[rows[-1]]}),"
+    if verdict:
+        message = f"{subject} holds totals and is left out. `skip_footer=0` keeps it."
+        cells.warn("totals_row", message)
+    elif verdict is None:
+        cells.warn(
+            "possible_totals_row",
+            f"{subject} reads like totals but does not add up, so it is kept. "
+            f"`skip_footer={n_notes + 1}` drops it.",
+        )
+    return bool(verdict)
