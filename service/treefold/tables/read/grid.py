@@ -53,8 +53,7 @@ class Grid:
 
 
 def _trimmed(cells: Row) -> Row:
-    joined = "".join(cells)
-    return list(cells if joined.isprintable() and " " not in joined else map(trim, cells))
+    return list(map(str.strip if "".join(cells).isprintable() else trim, cells))
 
 
 def table_of_values(

@@ -20,9 +20,10 @@ from treefold.tables.read.formats.excel import read_workbook
 from treefold.tables.read.formats.json import is_json, read_json
 from treefold.tables.read.formats.parquet import read_parquet
 from treefold.tables.table import SKIPPED_BEFORE, Table
-from treefold.tables.types.infer import Typed, type_column, type_plain_columns
+from treefold.tables.types.infer import Typed, type_column
 from treefold.tables.types.number_columns import TypingHints
 from treefold.tables.types.spellings import MISSING_MARKS
+from treefold.tables.types.wide_tables import type_plain_columns
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _NO_TABLE = re.compile(r"\s*(?:<!doctype|<html|<\?xml)", re.IGNORECASE)
@@ -150,9 +151,9 @@ def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:
     """A column that leaves its decimal mark or its order of dates open follows the file's others."""
 
     def type_one(place: int, rules: TypingHints) -> Typed:
-        name = cells.names[place]
-        forced = (options.types or {}).get(name)
-        return type_column(name, cells.arrays[place], rules, forced, cells.declared.get(place))
+        return type_column(
+            cells.names[place], cells.arrays[place], rules, cells.declared.get(place)
+        )
 
     rules = TypingHints(
         options, cells.place_of, is_continental=cells.parsing.get("separator") == ";"

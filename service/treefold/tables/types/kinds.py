@@ -46,4 +46,5 @@ def is_value(cell: str) -> bool:
 
 def looks_like(word: str) -> Kind | None:
     """What a person takes a word for, such as `<5` or `3 janv. 2024`."""
-    return next((kind for kind, form in _LOOKALIKES.items() if form.fullmatch(word)), None)
+    forms = _LOOKALIKES.items() if _MAY_BE_VALUE.match(word) else None
+    return next((kind for kind, form in forms if form.fullmatch(word)), None) if forms else None

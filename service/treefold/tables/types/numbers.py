@@ -35,6 +35,7 @@ _GROUPED = {
         r"(?:,[0-9]+)?(?:[eE][+-]?[0-9]+)?"
     ),
 }
+_EITHER_MARK = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans(
     "\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '"
@@ -91,7 +92,7 @@ def as_fraction(points: int | float) -> float:
 def evident_decimal(texts: Iterable[str]) -> str | None:
     """The decimal mark, by the first value that can be read in only one way."""
     for text in texts:
-        if "." in text or "," in text:
+        if ("." in text or "," in text) and not _EITHER_MARK.fullmatch(text):
             with_point, with_comma = parse_number(text, "."), parse_number(text, ",")
             if (with_point is None) != (with_comma is None):
                 return "." if with_comma is None else ","

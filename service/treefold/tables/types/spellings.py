@@ -11,7 +11,6 @@ MISSING_MARKS = frozenset(
 # These are missing values only among numbers or dates. Compare them folded.
 NOT_A_QUANTITY = frozenset(
     ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing")
-    + ("0000-00-00", "0000-00-00 00:00:00")  # MySQL's.
     + ("#nv", "#n/d", "#n/b", "#saknas!")  # A spreadsheet's #N/A in other languages.
 )
 # What a failed calculation leaves behind. Compare them folded.
@@ -37,6 +36,8 @@ def trim(text: str) -> str:
 
 def is_no_quantity(text: str) -> bool:
     """What stands among numbers or dates where there is none: a word for it, or only punctuation."""
+    if text[-1:].isdigit():
+        return text in ("0000-00-00", "0000-00-00 00:00:00")  # MySQL's.
     if text.lower() in NOT_A_QUANTITY or text.lower() in FAILED_RESULTS or text == NO_RESULT:
         return True
     return not text[:1].isalnum() and all(unicodedata.category(c)[0] == "P" for c in text)

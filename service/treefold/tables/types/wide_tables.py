@@ -1,0 +1,141 @@
+"""Type a wide table's plain columns all at once, to the same result as `type_column`.
+
+Each distinct text of the whole table is judged once. A column is plain if its texts are of one
+kind, are spelt as programs write them, and keep their values apart.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treefold.schemas.datasets import Column, ColumnType, ReadOptions
+from treefold.tables.read.cells import Cells
+from treefold.tables.types.category_columns import is_free_text, truth_labels
+from treefold.tables.types.dates import TIMESTAMP, parse_date
+from treefold.tables.types.infer import DATE_NAME, Typed
+from treefold.tables.types.kinds import kind_of, looks_like
+from treefold.tables.types.number_columns import PLAIN_NUMBER, READERS
+from treefold.tables.types.spellings import MISSING_MARKS, TRUTHS, fold
+
+_FEWEST_COLUMNS = 50
+
+
+def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
+    """By their place."""
+    places = [
+        place
+        for place, (name, array) in enumerate(zip(cells.names, cells.arrays, strict=True))
+        if isinstance(array, pa.DictionaryArray)
+        and not (place in cells.declared or name in (options.types or ()) or DATE_NAME.search(name))
+    ]
+    is_wide = len(places) >= max(cells.n_rows, _FEWEST_COLUMNS)
+    if not is_wide or options.missing is not None or options.decimal:
+        return {}
+    pool = _Pool(pa.concat_arrays([cells.arrays[place] for place in places]), len(places))
+    has_marks, n_rows, typed = pool.has(pool.is_mark & ~pool.match("")), cells.n_rows, {}
+    for kind, distinct, chosen in [*pool.numbers(), *pool.others()]:
+        values = distinct.take(pool.codes[chosen].ravel())
+        for start, n in enumerate(np.flatnonzero(chosen).tolist()):
+            place, own = places[n], values.slice(start * n_rows, n_rows)
+            array, own_kind, conventions = cells.arrays[place], kind, dict[str, Any]()
+            if kind == "category" and 2 * pool.n_texts[n] > n_rows:
+                own_kind = "text" if is_free_text(Counter(filter(None, own.to_pylist()))) else kind
+            elif kind == "boolean":
+                counts = Counter(text for text in array.to_pylist() if text not in MISSING_MARKS)
+                labels = truth_labels({text: TRUTHS[text.lower()] for text in counts}, counts)
+                conventions = {"labels": labels} if labels else {}
+            elif kind == "datetime" or pool.is_open[n]:
+                conventions = {"date_only": True} if kind == "datetime" else {"decimal": "."}
+            column = Column(
+                name=cells.names[place],
+                type=own_kind,
+                n_missing=own.null_count,
+                n_distinct=pool.n_texts[n],
+                conventions=conventions,
+            )
+            spelling = array if has_marks[n] or kind == "boolean" else None
+            proves = {"decimal": "."} if kind == "number" and pool.shows_point[n] else {}
+            typed[place] = Typed(own, column, spelling, proves, [])
+    return typed
+
+
+class _Pool:
+    """The distinct texts of many columns. `codes` has a row for each column, of places in `texts`."""
+
+    def __init__(self, cells: pa.DictionaryArray, n_columns: int) -> None:
+        self.texts, self.codes = cells.dictionary, cells.indices.to_numpy().reshape(n_columns, -1)
+        self.is_mark = np.asarray(pc.is_in(self.texts, pa.array(MISSING_MARKS)))
+        self.is_number = self.match(PLAIN_NUMBER)
+        self.n_texts = self.count(np.where(self.is_mark, np.nan, np.arange(len(self.texts))))
+        points = np.asarray(pc.find_substring(self.texts, "."))
+        lengths = np.asarray(pc.binary_length(self.texts))
+        self.decimals = np.where(self.is_number & (points > 0), lengths - points - 1, np.nan)
+        # `12.500` may have a mark of thousands.
+        self.shows_point = self.has((self.decimals > 0) & ~self.match(r"-?[1-9]\d?\d?\.\d{3}"))
+        self.is_open = self.has(self.decimals > 0) & ~self.shows_point
+
+    def match(self, form: str) -> np.ndarray:
+        return np.asarray(pc.match_substring_regex(self.texts, f"^(?:{form})$"))
+
+    def has(self, flags: np.ndarray) -> np.ndarray:
+        return np.asarray(flags[self.codes].any(axis=1))
+
+    def count(self, keys: np.ndarray) -> np.ndarray:
+        """Each column's distinct keys, other than NaN."""
+        ordered = np.sort(keys[self.codes], axis=1)
+        return np.asarray((np.diff(ordered, axis=1, prepend=-np.inf) > 0).sum(axis=1))
+
+    def fit(self, flags: np.ndarray) -> np.ndarray:
+        return np.asarray(self.has(flags) & ~self.has(~flags & ~self.is_mark))
+
+    def numbers(self) -> list[tuple[ColumnType, pa.Array, np.ndarray]]:
+        values = pc.if_else(self.is_number, self.texts, None).cast(pa.float64())
+        floats = np.asarray(values)
+        chosen = self.fit(self.is_number) & (self.count(floats) == self.n_texts)
+        # `1.10` beside `1.9` may be a label.
+        chosen &= ~self.has(self.match(r".*\.\d*[1-9]0+")) | (self.count(self.decimals) < 2)
+        if not (chosen & self.shows_point).any() or self.match(r".*,\d.*").any():
+            chosen &= ~self.is_open
+        has_fractions, wholes = self.has(floats % 1 > 0), values.cast(pa.int64(), safe=False)
+        return [
+            ("number", values, chosen & has_fractions),
+            ("number", wholes, chosen & ~has_fractions),
+        ]
+
+    def others(self) -> list[tuple[ColumnType, pa.Array, np.ndarray]]:
+        is_other = ~self.is_number & ~self.is_mark
+        texts = self.texts.filter(is_other).to_pylist()
+        spread = pa.array(np.cumsum(is_other) - 1, mask=~is_other)
+        may_be_code = self.has(self.match("NA")) & self.has(self.match("[A-Z]{2}") & is_other)
+        found, is_left = [], ~may_be_code
+        for kind, storage, read in _READERS:
+            values = list(map(read, texts))
+            keys = pa.array([v if v is None else str(v).casefold() for v in values], pa.string())
+            codes = np.asarray(keys.dictionary_encode().indices.take(spread), float)
+            fits = is_left & self.fit(~np.isnan(codes))
+            chosen, is_left = fits & (self.count(codes) == self.n_texts), is_left & ~fits
+            found.append((kind, pa.array(values, storage).take(spread), chosen))
+        return found
+
+
+def _as_day(text: str) -> datetime | None:
+    return parse_date(text) if len(text) == 10 and text[4] == text[7] == "-" else None
+
+
+def _as_word(text: str) -> str | None:
+    is_clean = (
+        text[0].isalnum() and text[-1] != "." and text.isprintable() and fold(text, True) == text
+    )
+    return text if is_clean and kind_of(text) not in READERS and not looks_like(text) else None
+
+
+_READERS: list[tuple[ColumnType, pa.DataType, Callable[[str], object]]] = [
+    ("boolean", pa.bool_(), lambda text: TRUTHS.get(text.lower())),
+    ("datetime", TIMESTAMP, _as_day),
+    ("category", pa.string(), _as_word),
+]
