@@ -1,6 +1,7 @@
 """The files that a dataset keeps beside its original bytes."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -26,6 +27,7 @@ _COLUMNS = TypeAdapter(list[Column])
 # A page of rows costs one row group.
 _CELLS_PER_GROUP = 1 << 21
 _FEWEST_ROWS_PER_GROUP, _MOST_ROWS_PER_GROUP = 4096, 1 << 16
+_FEWEST_ROWS_FOR_DICTIONARY = 200
 
 
 class Converted(NamedTuple):
@@ -49,20 +51,18 @@ def convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings
         raise TooLarge(
             "table_too_large", "The table does not fit in this machine's memory."
         ) from None
-    _write_parquet(table.data, folder / TABLE)
-    if spellings.num_columns:
-        _write_parquet(spellings, folder / SPELLINGS)
-    if skipped is not None:
-        _write_parquet(skipped, folder / SKIPPED)
-    if has_stored_profile(len(table.columns)):
-        profiles = [profile_column(column, table.values(column.name)) for column in table.columns]
-        (folder / PROFILE).write_bytes(PROFILES.dump_json(profiles))
-    return Converted(
-        table.n_rows,
-        _COLUMNS.dump_python(table.columns, mode="json"),
-        parsing,
-        [warning.model_dump() for warning in warnings],
-    )
+    files = {TABLE: table.data, SPELLINGS: spellings, SKIPPED: skipped}
+    with ThreadPoolExecutor() as threads:  # Arrow writes a file on one core, and lets others run.
+        writes = [
+            threads.submit(_write_parquet, data, folder / n) for n, data in files.items() if data
+        ]
+        if has_stored_profile(len(table.columns)):
+            profiles = [profile_column(each, table.values(each.name)) for each in table.columns]
+            (folder / PROFILE).write_bytes(PROFILES.dump_json(profiles))
+        columns = _COLUMNS.dump_python(table.columns, mode="json")
+        for write in writes:
+            write.result()
+    return Converted(table.n_rows, columns, parsing, [each.model_dump() for each in warnings])
 
 
 def has_stored_profile(n_columns: int) -> bool:
@@ -74,8 +74,9 @@ def _write_parquet(data: pa.Table, path: Path) -> None:
     size = min(
         max(_CELLS_PER_GROUP // data.num_columns, _FEWEST_ROWS_PER_GROUP), _MOST_ROWS_PER_GROUP
     )
-    # Measurements seldom repeat, so a dictionary of them is wasted work.
-    repeating = [field.name for field in data.schema if not pa.types.is_floating(field.type)]
+    # Measurements seldom repeat, and a few rows save nothing, so a dictionary of them is wasted work.
+    fields = data.schema if data.num_rows > _FEWEST_ROWS_FOR_DICTIONARY else ()
+    repeating = [field.name for field in fields if not pa.types.is_floating(field.type)]
     pq.write_table(
         data, path, size, use_dictionary=repeating, write_statistics=False, store_schema=False
     )

@@ -63,6 +63,16 @@ def as_workbook(**sheets):
     return file.getvalue()
 
 
+def shown_as(number_format, name, values):
+    """A workbook of one column, whose numbers have this format."""
+    book = openpyxl.Workbook()
+    book.active.append([name])
+    for row, value in enumerate(values, 2):
+        book.active.cell(row, 1, value).number_format = number_format
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
 def as_parquet(columns):
     pq.write_table(pa.table(columns), file := io.BytesIO())
     return file.getvalue()

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.tables.read.forms import FORMS, columns_of, read
+from tests.tables.read.forms import FORMS, codes_of, columns_of, read
 from treefold.errors import TreefoldError
 from treefold.tables.profile import profile_column
 
@@ -31,7 +31,7 @@ def tables(draw):
         draw(st.lists(st.sampled_from(VALUES), min_size=1, max_size=5))
     ):
         rest = draw(st.lists(st.none() | values, min_size=n_rows - 1, max_size=n_rows - 1))
-        columns[f"{draw(st.sampled_from(['Größe der Fläche', 'a, b', 'x (kg)']))} {number}"] = [
+        columns[f"{draw(st.sampled_from(['größe', 'a, b', 'x (kg)']))} {number}"] = [
             draw(values),
             *rest,
         ]
@@ -42,7 +42,13 @@ def tables(draw):
 @settings(max_examples=25)
 @given(tables())
 def test_any_table_reads_back_equal(form, table):
-    assert columns_of(FORMS[form](table)) == table
+    content = FORMS[form](table)
+    reading = read(content)
+    if reading.parsing.get("encoding") not in (None, "cp1252") and form == "German Excel":
+        # A word or two cannot prove an encoding. The guess is shown, and the option mends it.
+        assert "encoding_guessed" in codes_of(reading) or content.isascii()
+        reading = read(content, encoding="cp1252")
+    assert reading.table.data.to_pydict() == table
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -106,6 +106,7 @@ def test_a_table_comes_back_from_among_titles_headers_and_notes(seed):
         ("name,age,fee\nAnn,,\nBo,4,5\nCy,6,7\nDi,,\n", ["name", "age", "fee"], 4),
         ("name,age\nAnn,3\nBo,old\nCy,4\nDi,5\nEd,6\nFay,7\n", ["name", "age"], 6),
         ("a,b,c\n2019,2020,2021\n1,2,3\n4,5,6\n", ["a", "b", "c"], 3),
+        ("a,b,c\n,\n1,2,3\n4,5,6\n", ["a", "b", "c"], 2),
         ("x\n1\n\n3\n\n", ["x"], 3),
     ],
 )
@@ -114,6 +115,31 @@ def test_the_edges_of_a_table(content, names, n_rows):
     assert (table.n_rows, table.columns[-1].n_distinct > 1) == (n_rows, True)
     assert names in (None, table.data.column_names)
     assert "column_2" not in table.data.column_names
+
+
+def test_two_columns_under_group_names():
+    reading = read("Pet,Measures\nkind,kg\ncat,4\ndog,9\ncat,5\ndog,30\n")
+    assert (reading.table.data.column_names, codes_of(reading)) == (
+        ["kind", "kg"],
+        ["rows_skipped"],
+    )
+    # Among names that never repeat, `name,age` could as well be a person of unknown age.
+    content = "Who,Values\nname,age\nAnn,4\nBo,9\nCy,5\n"
+    warning = read(content).warnings[0]
+    assert warning.code == "header_guessed" and "'name, age'" in warning.message
+    assert "`skip_rows`" in warning.message
+    assert columns_of(content, skip_rows=1) == {"name": ["Ann", "Bo", "Cy"], "age": [4, 9, 5]}
+    assert read("kind,kg\ncat,heavy\ndog,9\ncat,5\ndog,30\ncat,4\n").table.n_rows == 5
+
+
+def test_lines_of_any_length_and_width():
+    long = "word " * 800_000 + "end"
+    assert columns_of(f'n,text\n1,"{long}"\n2,b\n')["text"] == [long, "b"]
+    assert read("a,b\n" + "1,2\n" * 100 + "3,4,,,\n\n5,6\n").table.n_rows == 102
+    with pytest.raises(InvalidInput, match="Line 104 has 4 cells"):
+        read('a,b\r"x\ny",1\r' + "z,2\r" * 100 + ",4,,5\rz,6\r")
+    with pytest.raises(TooLarge):  # Short lines are padded to the widest.
+        read("," * 15_000 + "a\n" + "1\n" * 100_000)
 
 
 def test_header_rows_can_be_stated():
@@ -143,9 +169,9 @@ def test_bad_lines_are_counted():
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        ("cp1251", ["Самара", "Казань", "Новосибирск"]),
-        ("cp1252", ["Málaga", "Düsseldorf", "Besançon"]),
-        ("cp932", ["東京都の中心", "大阪府の北部", "北海道の札幌市"]),
+        ("cp1251", ["Омск", "Самара", "Казань"]),
+        ("cp1252", ["Málaga", "Köln", "Nîmes"]),
+        ("cp932", ["東京", "大阪", "札幌"]),
         ("utf-16-le", ["Málaga", "Самара", "Oslo"]),
     ],
 )
@@ -153,6 +179,17 @@ def test_an_encoding_is_found_and_a_guess_is_reported(encoding, words):
     reading = read(("town,n\n" + "".join(f"{word},1\n" for word in words * 3)).encode(encoding))
     assert reading.table.values("town").to_pylist() == words * 3
     assert [words[0] in each.message for each in reading.warnings] == [True] * ("cp" in encoding)
+
+
+@pytest.mark.parametrize("word", ["größe", "café", "José", "Zoë", "süß", "città", "à", "£"])
+@pytest.mark.parametrize("n_before", [0, 5000])
+def test_one_accented_word_is_read_right_or_shown_as_it_was_read(word, n_before):
+    content = ("name,n\n" + "x,2\n" * n_before + f"{word},1\nx,2\n").encode("cp1252")
+    reading = read(content)
+    [warning] = reading.warnings
+    assert warning.code == "encoding_guessed" and "`encoding`" in warning.message
+    assert repr(reading.table.values("name")[n_before].as_py()) in warning.message
+    assert columns_of(content, encoding="cp1252")["name"][n_before] == word
 
 
 def test_a_stray_byte_in_utf_8_is_reported():
@@ -215,5 +252,7 @@ def test_ods_with_merged_and_repeated_cells():
         f' table:number-rows-repeated="1048000">{empty}',
     )
     assert columns_of(content) == {"team": ["a", "a"], "n": [1, 2]}
+    share = '><table:table-cell office:value-type="percentage" office:value="0.05"/>'
+    assert columns_of(as_ods(f">{cell('share')}", share), percent="points") == {"share": [5]}
     with pytest.raises(TooLarge):
         read(as_ods(header, f' table:number-rows-repeated="1000000">{cell("x" * 10_000)}'))

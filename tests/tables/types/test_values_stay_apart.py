@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from tests.tables.features.test_encoder import learn
-from tests.tables.read.forms import as_csv, as_workbook, codes_of, columns_of, read
+from tests.tables.read.forms import as_csv, as_workbook, codes_of, columns_of, read, shown_as
 from tests.tables.types.test_types import read_column
 from treefold.errors import InvalidInput
 from treefold.tables.features.encoder import Encoder
@@ -136,6 +136,7 @@ def test_punctuation_among_numbers_is_missing():
         ["1.5 p", "2.5 e", "3.5 p", "<1", "4"],
         ["3 janv. 2024", "4 févr. 2024"],
         ["31/01/2024", "01/30/2024"],
+        ["9:30", "9:30", "9:30", "0", "1"],
         ["Jan-05", "Feb-17", "Mar-29"],
         ["31/02/2024", "31/04/2024"],
     ],
@@ -145,11 +146,13 @@ def test_a_column_that_only_looks_like_numbers_or_dates_says_so(cells):
 
 
 def test_a_percentage_is_one_number_in_text_and_in_a_workbook():
-    text, book = "share\n7.3%\n50%\n", as_workbook(a=[["share"], [0.073], [0.5]])
+    text, book = "share\n7.3%\n50%\n", shown_as("0.0%", "share", [0.073, 0.5])
+    bare = as_workbook(a=[["share"], [0.073], [0.5]])
     assert columns_of(text) == columns_of(book) == {"share": [0.073, 0.5]}
-    assert columns_of(text, percent="points") == {"share": [7.3, 50]}
-    for trained in (text, book):
-        for asked in (text.encode(), book):
+    for content in (text, book):
+        assert columns_of(content, percent="points") == {"share": [7.3, 50]}
+    for trained in (text, book, bare):
+        for asked in (text.encode(), book, bare):
             assert learn(trained).encode_csv(asked).matrix.tolist() == [[0.073], [0.5]]
     with pytest.raises(InvalidInput, match="bare numbers"):
         learn("share\n7\n50\n").encode_csv(text.encode())
@@ -162,6 +165,22 @@ def test_models_of_the_first_release_keep_their_scale_and_century():
     expected = [[5, datetime(2050, 1, 14, tzinfo=UTC).timestamp()]]
     assert encoder.encode_rows([{"share": "5%", "day": "1/14/50"}]).matrix.tolist() == expected
     assert encoder.encode_csv(b"share,day\n5%,1/14/50\n").matrix.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("number_format", "learnt_as_points"),
+    [("0%", [5, 1.234, 250]), ("#,##0.0 %", [5, 1.234, 250]), ('0.0"%"', [0.05, 0.01234, 2.5])],
+)
+def test_a_sheets_percentage_comes_on_the_scale_that_a_model_learnt(
+    number_format, learnt_as_points
+):
+    cells = [0.05, 0.01234, 2.5]
+    book = shown_as(number_format, "share", cells)
+    assert (columns_of(book), read(book).warnings) == ({"share": cells}, [])
+    share = {"name": "share", "type": "number", "low": 0, "high": 300}
+    for conventions, expected in (({"unit": "%"}, learnt_as_points), ({}, cells)):
+        encoder = Encoder.from_plain([share | {"conventions": conventions}])
+        assert encoder.encode_csv(book).matrix[:, 0].tolist() == expected
 
 
 def test_a_spreadsheets_error_is_missing_in_a_file_to_predict():

@@ -46,4 +46,5 @@ def test_columns_typed_together_are_as_those_typed_alone(monkeypatch, strays):
     assert 150 < n_plain[0] < 450
     assert together.table.columns == alone.table.columns
     assert together.table.data == alone.table.data
-    assert together[1:] == alone[1:]
+    assert together.spellings.to_pydict() == alone.spellings.to_pydict()
+    assert (together.parsing, together.warnings) == (alone.parsing, alone.warnings)

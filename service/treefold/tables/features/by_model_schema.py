@@ -111,11 +111,14 @@ def _reader(feature: Feature, column: Column, dataset: Dataset) -> Feature:
     known = {} if column.conventions.get("guessed") else dict(column.conventions)
     if feature.categories is not None:
         known.pop("missing", None)
-    return _informed(feature, dataset.parsing.get("options", {}) | known)
+    return _informed(feature.for_file(dataset.parsing), dataset.parsing.get("options", {}) | known)
 
 
 def readers_of_file(
-    features: list[Feature], columns: Mapping[str, pa.Array], options: ReadOptions | None
+    features: list[Feature],
+    columns: Mapping[str, pa.Array],
+    options: ReadOptions | None,
+    parsing: Mapping[str, Any],
 ) -> list[Feature]:
     """The same for a file that is no dataset. One column's proof holds for the others."""
 
@@ -129,7 +132,7 @@ def readers_of_file(
         "day_first": evident_day_first(texts("datetime")),
     }
     known |= options.model_dump(exclude_none=True) if options else {}
-    readers = [_informed(feature, known) for feature in features]
+    readers = [_informed(feature.for_file(parsing), known) for feature in features]
     return features if all(map(is_, readers, features)) else readers
 
 

@@ -182,7 +182,7 @@ class Encoder:
         if len(found) < len(self.names):
             raise self._absence({*arrays, *found}, "The file")
         columns = {name: arrays[theirs] for name, theirs in found.items()}
-        features = readers_of_file(self.features, columns, options)
+        features = readers_of_file(self.features, columns, options, cells.parsing)
         encoder = self if features is self.features else Encoder(features)
         try:
             matrix, warnings = encoder._encode(columns, cells.n_rows, None, first_row)

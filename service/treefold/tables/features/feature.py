@@ -1,7 +1,7 @@
 """A column as a model knows it, and the one set of rules that turns its values into numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
@@ -74,6 +74,11 @@ class Feature:
     def reading(self, **conventions: Any) -> "Feature":
         """This feature, for a file that is known to spell its values in another way."""
         return replace(self, conventions=self.conventions | conventions)
+
+    def for_file(self, parsing: Mapping[str, Any]) -> "Feature":
+        """A model that learnt bare numbers takes a sheet's own 0.05 for a cell that shows 5%."""
+        is_bare = "sheet" in parsing and "unit" not in self.conventions
+        return self.reading(percent="fraction") if is_bare else self
 
     @property
     def plausible(self) -> tuple[float, float]:
@@ -198,8 +203,8 @@ class Feature:
 
     @cached_property
     def has_fractions(self) -> bool:
-        """Whether 5% is 0.05. A workbook holds its percentages as bare fractions."""
-        if "unit" in self.conventions:
+        """Whether 5% is 0.05. Bare numbers are taken for fractions where they are small."""
+        if "unit" in self.conventions or "percent" in self.conventions:
             return "percent" in self.conventions
         ends = self.categories if self._labels_are_numbers else [self.low, self.high]
         return all(isinstance(end, int | float) and abs(end) < 2 for end in ends or ())

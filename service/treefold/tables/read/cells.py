@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,6 +24,14 @@ Declared = Literal["string", "nominal", "number"]
 
 _BYTES_PER_CELL = 8
 _EXACT_INTEGERS = 2**53
+
+
+class Percentage(float):
+    """A fraction that its sheet shows with a percent sign."""
+
+    def __str__(self) -> str:
+        text = f"{Decimal(repr(self)).scaleb(2):f}"
+        return f"{text}0%" if text[-4:-3] == "." else f"{text}%"  # `1.234` may pass for thousands.
 
 
 class ReadContext(NamedTuple):
@@ -73,7 +82,7 @@ class Skipped(NamedTuple):
 
 @dataclass
 class Cells:
-    """Text is dictionary-encoded, with no nulls. Other arrays have a type from their format."""
+    """Among strings, a null is an empty cell. Other arrays have a type from their format."""
 
     names: list[str]
     arrays: list[pa.Array]
@@ -89,7 +98,7 @@ class Cells:
 
     @property
     def columns(self) -> dict[str, pa.Array]:
-        return dict(zip(self.names, self.arrays, strict=True))
+        return dict(zip(self.names, map(coded, self.arrays), strict=True))
 
     def warn(self, code: str, message: str) -> None:
         self.warnings.append(Notice(code=code, message=message))
@@ -124,8 +133,11 @@ def clean_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", trim(name)).replace("\0", "").split())
 
 
-def coded(texts: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
-    return in_one_piece((texts.fill_null("") if texts.null_count else texts).dictionary_encode())
+def coded(cells: pa.Array) -> pa.Array:
+    """Strings as a dictionary without nulls, so that each distinct text is read once."""
+    if not pa.types.is_string(cells.type):
+        return cells
+    return in_one_piece((cells.fill_null("") if cells.null_count else cells).dictionary_encode())
 
 
 def as_text(value: object) -> str:
@@ -134,7 +146,7 @@ def as_text(value: object) -> str:
         return value
     if value is None:
         return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
+    if type(value) is float and value.is_integer() and abs(value) < _EXACT_INTEGERS:
         return str(int(value))
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
@@ -144,13 +156,15 @@ def as_text(value: object) -> str:
 def from_values(values: Sequence[object]) -> pa.Array:
     """A column of JSON or spreadsheet values, which need not be of one type."""
     kinds = set(map(type, values)) - {type(None)}
+    if Percentage in kinds and kinds & {int, float}:  # Then the sign is one cell's formatting.
+        return from_values([float(v) if type(v) is Percentage else v for v in values])
     if kinds and (kinds <= {int, float} or kinds == {bool}):
         try:
             return pa.array(values)
         except (OverflowError, pa.ArrowInvalid):
             pass  # Whole numbers that neither int64 nor float64 can hold stay text.
     if kinds <= {str}:
-        return coded(pa.array(values, pa.string()))
+        return pa.array(values, pa.string())
     texts = list(map(as_text, values))
     if float in kinds and any("," in text for text in texts):
         # Among decimal commas, a true 1.234 must not pass for a thousand and more.
@@ -158,4 +172,4 @@ def from_values(values: Sequence[object]) -> pa.Array:
             text + "0" if type(value) is float and text[-4:-3] == "." else text
             for value, text in zip(values, texts, strict=True)
         ]
-    return coded(pa.array(texts, pa.string()))
+    return pa.array(texts, pa.string())

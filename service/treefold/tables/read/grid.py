@@ -1,6 +1,7 @@
 """From a file's rows to its table: without titles, blank rows and columns, notes and totals."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from treefold.errors import InvalidInput
 from treefold.tables.read.body import Body, Row, is_comment, shown
-from treefold.tables.read.cells import Cells, ReadContext, Skipped, as_text, coded, from_values
+from treefold.tables.read.cells import Cells, ReadContext, Skipped, as_text, from_values
 from treefold.tables.read.footer import count_notes, is_totals
 from treefold.tables.read.header import Heading, find_heading
 from treefold.tables.types.spellings import trim
@@ -74,30 +75,32 @@ def table_of_values(
 def cut_table(
     grid: Grid, body: Body, heading: Heading, reader: ReadContext
 ) -> tuple[Cells, np.ndarray, list[int]]:
-    """The table, and which of the grid's rows and columns it has. The grid is used up."""
+    """The table, and which of the grid's rows and columns it has."""
     names = heading.names or [""] * len(body.rows[heading.top])
     numbers, noun, n_above = grid.numbers, grid.noun, int(grid.numbers[heading.top]) - 1
     cells = Cells([], [], parsing={"header": bool(heading.names), "skip_rows": n_above})
     heading.report(cells, body, n_above)
     rows, skipped, is_broken = _choose_rows(cells, grid, body, heading, len(names), reader)
     is_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
-    places, texts = [], []
-    has_all = len(reader.options.column_names or ()) == len(names)
-    for place, name in enumerate(names):
-        column, grid.columns[place] = grid.columns[place], None  # Frees its text once it is coded.
-        array = coded(column.slice(rows[0], len(rows)) if is_run else column.take(rows))
-        is_filled = name or has_all or any(trim(text.as_py()) for text in array.dictionary)
-        places += [place] if is_filled else []
-        cells.arrays.append(array)
-        if len(skipped):
-            texts.append(column.fill_null("").take(pa.array(skipped, mask=is_broken[skipped])))
-    if places and not heading.names:  # A column is then known by its place, which must not shift.
+    start, columns = int(rows[0]) if is_run else 0, grid.columns[: len(names)]
+    kept = [each.slice(start, len(rows)) if is_run else each.take(rows) for each in columns]
+    places = [p for p, name in enumerate(names) if name or _has_text(kept[p])]
+    if len(reader.options.column_names or ()) == len(names):
+        places = list(range(len(names)))
+    elif places and not heading.names:  # A column is then known by its place, which must not shift.
         places = list(range(places[-1] + 1))
-    cells.names, cells.arrays = [names[p] for p in places], [cells.arrays[p] for p in places]
+    cells.names, cells.arrays = [names[p] for p in places], [kept[p] for p in places]
     cells.place_of = lambda row: f"{noun} {numbers[rows[row]]}"
     if len(skipped):
-        cells.skipped = Skipped(np.searchsorted(rows, skipped), [texts[p] for p in places])
+        readable = pa.array(skipped, mask=is_broken[skipped])
+        texts = [columns[place].fill_null("").take(readable) for place in places]
+        cells.skipped = Skipped(np.searchsorted(rows, skipped), texts)
     return cells, rows, places
+
+
+def _has_text(column: pa.Array) -> bool:
+    texts = (text.as_py() or "" for part in (column[:1], column) for text in part.unique())
+    return any(map(trim, texts))  # Its first cell mostly spares a look at the rest.
 
 
 def _choose_rows(
@@ -125,7 +128,10 @@ def _choose_rows(
             cells.warn("rows_skipped", f"Skipped {place}{more} as {what}.")
 
     odd = zip(np.flatnonzero(is_ragged), grid.columns[0].filter(is_ragged).to_pylist(), strict=True)
-    skip([row for row, first in odd if is_comment(first.lstrip(), grid.widths[row])], "a comment")
+    skip(
+        [int(row) for row, first in odd if is_comment(first.lstrip(), grid.widths[row])],
+        "a comment",
+    )
     if is_tidied:
         remarks = range(heading.end, heading.end + heading.n_remarks)
         skip(remarks, "units or descriptions, which `header=true` would keep")
@@ -134,11 +140,12 @@ def _choose_rows(
     if n_footer is None and width > 1:
         rows = np.flatnonzero(is_kept)
         last = rows if is_tidied else rows[rows >= rows[~is_ragged[rows]].max(initial=0)]
-        n_footer = count_notes(body, last, grid.row, is_ragged, is_blank)
+        row_at = cache(grid.row)
+        n_footer = count_notes(body, last, row_at, is_ragged, is_blank)
         notes, rows = rows[len(rows) - n_footer :], rows[: len(rows) - n_footer]
         skip(notes, "notes under the table, which `skip_footer=0` would keep")
         may_be_totals = is_tidied and len(rows) > 2 and not is_ragged[rows[-1]]
-        if may_be_totals and _has_totals(cells, grid, rows, n_footer):
+        if may_be_totals and _has_totals(cells, grid, rows, row_at(rows[-1]), n_footer):
             is_kept[rows[-1]], n_footer = False, n_footer + 1
     is_row &= is_kept | ~is_ragged  # A comment, or a note without the table's cells, is no row.
     broken = np.flatnonzero(is_kept & is_ragged)
@@ -156,8 +163,7 @@ def _choose_rows(
     return rows, np.flatnonzero(is_row & ~is_kept), is_ragged
 
 
-def _has_totals(cells: Cells, grid: Grid, rows: np.ndarray, n_notes: int) -> bool:
-    last = grid.row(rows[-1])
+def _has_totals(cells: Cells, grid: Grid, rows: np.ndarray, last: Row, n_notes: int) -> bool:
     verdict = is_totals(last, lambda place: grid.columns[place].take(rows[:-1]), len(rows) - 1)
     subject = f"The last row, {shown(last)} ({grid.noun} {grid.numbers[rows[-1]]}),"
     if verdict:

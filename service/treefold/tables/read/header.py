@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from treefold.tables.read.body import Body, Row, fill, is_comment, is_label, shown
 from treefold.tables.read.cells import Cells, ReadContext, clean_name
-from treefold.tables.types.kinds import is_value, kind_of, looks_like
+from treefold.tables.types.kinds import is_value, kind_of
 from treefold.tables.types.spellings import MISSING_MARKS, match_names
 
 _DASHES = re.compile(r":?-*:?")
+_NEARLY_A_VALUE = re.compile(r"[<>~=≈ ]*[-+]?\b\d")
 
 
 class Heading(NamedTuple):
@@ -99,7 +100,7 @@ def _among_whole(body: Body, whole: list[int]) -> Heading:
         top -= 1
     top += top + 1 in whole and any(map(is_value, rows[top][1:20]))
     lower, doubt = rows[top + 1] if top + 1 in worded else [], ""
-    is_odd = lower and not any(map(looks_like, lower)) and not _is_remark(body, lower)
+    is_odd = lower and not any(map(_NEARLY_A_VALUE.search, lower)) and not _is_remark(body, lower)
     if is_odd and not any(body.recurs(lower, place) for place in body.used):
         # It describes nothing, so it is either a row with a stray word, or names under group names.
         columns = [body.column(place, lower) for place in body.words(lower)]
@@ -194,11 +195,11 @@ def _is_underline(row: Row) -> bool:
 def _is_remark(body: Body, row: Row) -> bool:
     """Units or descriptions: unlike the body in every column, as a row with a stray word is not."""
     same, other = body.compare(row)
-    if same or len(row) < 2 or any(looks_like(row[p]) or row[p][0].isdigit() for p in other):
+    if same or len(row) < 2 or any(_NEARLY_A_VALUE.match(row[place]) for place in other):
         return False
     words = [place for place in body.words(row) if row[place] != "-"]
     if not words:
-        has_marks = any(row[place] not in MISSING_MARKS for place in body.kinds)
+        has_marks = any(row[place] not in MISSING_MARKS for place in body.kinds if place < len(row))
         return len(other) > 1 or (has_marks and len(body.kinds) < body.width)
     n_signs = len({row[place] for place in other})
     for place in words:

@@ -12,7 +12,7 @@ from treefold.errors import InvalidInput, suggest
 from treefold.schemas.common import Notice
 from treefold.schemas.datasets import ReadOptions
 from treefold.settings import Settings
-from treefold.tables.read.cells import Cells, ReadContext
+from treefold.tables.read.cells import Cells, ReadContext, coded
 from treefold.tables.read.formats.archive import ZIP, unpack
 from treefold.tables.read.formats.arff import is_arff, read_arff
 from treefold.tables.read.formats.csv import read_delimited
@@ -151,6 +151,7 @@ def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:
     """A column that leaves its decimal mark or its order of dates open follows the file's others."""
 
     def type_one(place: int, rules: TypingHints) -> Typed:
+        cells.arrays[place] = coded(cells.arrays[place])  # Which frees its strings.
         return type_column(
             cells.names[place], cells.arrays[place], rules, cells.declared.get(place)
         )

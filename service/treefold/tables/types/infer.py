@@ -1,6 +1,7 @@
 """Give a column its type, from every row. The work is done once per distinct text."""
 
 import re
+from collections.abc import Iterable
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
@@ -40,7 +41,7 @@ _FORCED_KINDS: dict[str, list[Kind]] = {"number": ["number", "duration"], "datet
 class Typed(NamedTuple):
     values: pa.Array
     column: Column
-    spelling: pa.DictionaryArray | None  # The file's text, where `values` cannot give it back.
+    spelling: pa.Array | None  # The file's text, where `values` cannot give it back.
     proves: dict[str, Any]
     warnings: list[Notice]
 
@@ -117,7 +118,7 @@ class _Column:
                 is_mark = is_no_quantity if self.given is None else _has_failed
                 known = known or list(filterfalse(is_mark, self.counts))
                 parsed = READERS[kind](known, self.hints, bool(self.forced))
-                if parsed and (not best or len(parsed.values) > len(best.values)):
+                if parsed and (not best or self._rows(parsed.values) > self._rows(best.values)):
                     best = parsed
                 if best and len(best.values) == len(known):
                     break
@@ -157,9 +158,7 @@ class _Column:
         """One text that does not fit keeps the column from the type, unless the type is forced."""
         if not unfit:
             return True
-        n_unfit, n_fit = (
-            sum(map(self.counts.__getitem__, each)) for each in (unfit, parsed.values)
-        )
+        n_unfit, n_fit = self._rows(unfit), self._rows(parsed.values)
         if not self.forced and n_unfit >= n_fit and "unit" not in parsed.conventions:
             return False
         row = int((self.places == self.texts.index(unfit[0])).argmax())
@@ -217,7 +216,7 @@ class _Column:
             )
 
     def _report_lookalikes(self) -> None:
-        first = dict(islice(self.counts.items(), _FEW))
+        first = list(islice(self.counts, _FEW))
         odd = {text: kind for text in first if (kind := looks_like(text))}
         if not odd:
             return
@@ -225,12 +224,15 @@ class _Column:
         alike = [text for text in first if kind in (odd.get(text), kind_of(text))]
         # A few amounts with a unit, such as `36 months` and `60 months`, are good categories.
         is_varied = kind == "date" or len(alike) > 4
-        if is_varied and 2 * sum(map(first.__getitem__, alike)) > sum(first.values()):
+        if is_varied and 2 * self._rows(alike) > self._rows(first):
             self._warn(
                 "mixed_types",
                 f"Most cells look like {kind}s, but {example!r:.80} cannot be read as one, so "
                 "the column stays text. Write numbers bare, and dates as 2024-01-31.",
             )
+
+    def _rows(self, texts: Iterable[str]) -> int:
+        return sum(map(self.counts.__getitem__, texts))
 
     def _warn(self, code: str, message: str) -> None:
         self.warnings.append(Notice(code=code, message=f"Column {self.name!r}: {message}"))

@@ -51,7 +51,7 @@ class Parsed:
 def parse_numbers(texts: list[str], hints: TypingHints, is_forced: bool) -> Parsed | None:
     """None where the digits are codes."""
     parsed, joined = Parsed("number", pa.float64()), "\0".join(texts) + "\0"
-    decimal = hints.options.decimal
+    decimal: str | None = hints.options.decimal
     if not decimal and ("." in joined or "," in joined):
         decimal = _choose_decimal(parsed, texts, hints, is_forced)
     if decimal == "," or (decimal and "," in joined):

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treefold.schemas.datasets import Column, ColumnType, ReadOptions
-from treefold.tables.read.cells import Cells
+from treefold.tables.read.cells import Cells, coded
+from treefold.tables.table import in_one_piece
 from treefold.tables.types.category_columns import is_free_text, truth_labels
 from treefold.tables.types.dates import TIMESTAMP, parse_date
 from treefold.tables.types.infer import DATE_NAME, Typed
@@ -30,23 +31,26 @@ def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
     places = [
         place
         for place, (name, array) in enumerate(zip(cells.names, cells.arrays, strict=True))
-        if isinstance(array, pa.DictionaryArray)
+        if pa.types.is_string(array.type)
         and not (place in cells.declared or name in (options.types or ()) or DATE_NAME.search(name))
     ]
     is_wide = len(places) >= max(cells.n_rows, _FEWEST_COLUMNS)
     if not is_wide or options.missing is not None or options.decimal:
         return {}
-    pool = _Pool(pa.concat_arrays([cells.arrays[place] for place in places]), len(places))
+    arrays = [in_one_piece(cells.arrays[place]) for place in places]
+    pool = _Pool(coded(pa.concat_arrays(arrays)), len(places))
     has_marks, n_rows, typed = pool.has(pool.is_mark & ~pool.match("")), cells.n_rows, {}
     for kind, distinct, chosen in [*pool.numbers(), *pool.others()]:
         values = distinct.take(pool.codes[chosen].ravel())
         for start, n in enumerate(np.flatnonzero(chosen).tolist()):
             place, own = places[n], values.slice(start * n_rows, n_rows)
-            array, own_kind, conventions = cells.arrays[place], kind, dict[str, Any]()
+            array, own_kind, conventions = arrays[n], kind, dict[str, Any]()
             if kind == "category" and 2 * pool.n_texts[n] > n_rows:
                 own_kind = "text" if is_free_text(Counter(filter(None, own.to_pylist()))) else kind
             elif kind == "boolean":
-                counts = Counter(text for text in array.to_pylist() if text not in MISSING_MARKS)
+                counts = Counter(
+                    text for text in array.to_pylist() if text and text not in MISSING_MARKS
+                )
                 labels = truth_labels({text: TRUTHS[text.lower()] for text in counts}, counts)
                 conventions = {"labels": labels} if labels else {}
             elif kind == "datetime" or pool.is_open[n]:

@@ -110,7 +110,7 @@ def _options_to_read_alike(model: ModelDetails, dataset: Dataset) -> dict[str, A
         are_percentages = (
             column.conventions.get("unit") == "%" and _column_type(feature) == "number"
         )
-        if are_percentages and feature.has_fractions != is_fraction:
+        if are_percentages and feature.for_file(dataset.parsing).has_fractions != is_fraction:
             options["percent"] = "points" if is_fraction else "fraction"
         if feature.missing_numbers and "missing" not in stated:  # Such as -999.
             options["missing"] = sorted({*options.get("missing", ()), *feature.missing_marks})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from treefold.errors import InvalidInput
-from treefold.tables.read.cells import Cells, Declared, ReadContext, coded
+from treefold.tables.read.cells import Cells, Declared, ReadContext
 
 _OPENING = re.compile(r"(?:\s+|%[^\r\n]*)*+@relation\b", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -54,7 +54,7 @@ def read_arff(text: str, reader: ReadContext) -> Cells:
         reader.check_shape(len(attributes), len(rows))
     return Cells(
         [attribute.name for attribute in attributes],
-        [coded(pa.array([row[n] for row in rows], pa.string())) for n in range(len(attributes))],
+        [pa.array([row[n] for row in rows], pa.string()) for n in range(len(attributes))],
         lambda row: f"line {lines[row]}",
         {place: each.kind for place, each in enumerate(attributes) if each.kind},
         {"format": "arff", "header": True},

@@ -99,7 +99,7 @@ def read_delimited(text: str, reader: ReadContext) -> Cells:
     if options.quoting == "backslash":
         text = "\\".join(part.replace('\\"', '""') for part in text.split("\\\\"))
     n_skipped, has_quotes = max(options.skip_rows or 0, bool(hint)), options.quoting != "none"
-    data = _after(text.encode(), n_skipped).removesuffix(b"\x1a")
+    data = _after(text.encode(), n_skipped).rstrip(b"\x1a\r\n ")
     lines = (line[0].decode().rstrip("\r\n") for line in _LINE.finditer(data))
     separator, width = find_separator(
         lines,
@@ -108,8 +108,8 @@ def read_delimited(text: str, reader: ReadContext) -> Cells:
     )
     dialect = Dialect(separator, has_quotes)
     data = dialect.unpadded(data)
-    if width == 1:  # Here an empty line is a missing value, unless it only ends the file.
-        data = data.replace(b"\r\r\n", b"\n").rstrip().removesuffix(b"```").rstrip()
+    if width == 1:  # Here an empty line is a missing value.
+        data = data.replace(b"\r\r\n", b"\n").removesuffix(b"```").rstrip()
     grid = _read_grid(data, dialect, width, n_skipped + 1, reader)
     body = grid.body()
     heading = find_heading(body, reader)
@@ -136,7 +136,7 @@ def read_delimited(text: str, reader: ReadContext) -> Cells:
 
 def _read_grid(data: bytes, dialect: Dialect, width: int, line: int, reader: ReadContext) -> Grid:
     """As wide as the widest row, and one more: only an empty line reaches that spare column."""
-    n_ends, end = max((data.count(end.encode()), end) for end in "\n\r")
+    n_ends = data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
     block = min(max(width, 100) << 14, 1 << 26)  # Every block costs each column a chunk.
     while True:
         reader.check_shape(width, n_ends - len(data) // width)  # The rows that padding may add.
@@ -151,9 +151,10 @@ def _read_grid(data: bytes, dialect: Dialect, width: int, line: int, reader: Rea
             break
         width = max(longer.values())
     n_lines = np.ones(table.num_rows, np.int64)
-    if n_ends + (not data.endswith(end.encode())) > table.num_rows:
+    if n_ends >= table.num_rows:  # Some cell holds a line end.
         for column in table.columns:
-            n_lines += np.asarray(pc.count_substring(column, end).fill_null(0))
+            n_lines += np.asarray(pc.count_substring_regex(column, r"\r\n?|\n").fill_null(0))
     grid = Grid(table.columns, np.cumsum(n_lines) - n_lines + line, "line")
-    grid.widths[grid.is_blank & ((grid.widths == 1) | (grid.widths > width))] = 0
+    is_empty = (grid.widths > width) | (grid.widths < min(width, 2))  # Or a line of spaces.
+    grid.widths[grid.is_blank & is_empty] = 0
     return grid

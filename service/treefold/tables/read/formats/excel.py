@@ -13,10 +13,11 @@ from python_calamine import (
 )
 
 from treefold.errors import InvalidInput, TreefoldError, listed, suggest
-from treefold.tables.read.cells import Cells, ReadContext
+from treefold.tables.read.cells import Cells, Percentage, ReadContext
 from treefold.tables.read.formats.archive import ARCHIVE_ERRORS, ZIP
-from treefold.tables.read.formats.sheet_xml import Prepared, prepare
+from treefold.tables.read.formats.sheet_xml import PERCENT, Prepared, prepare
 from treefold.tables.read.grid import table_of_values
+from treefold.tables.types.numbers import parse_plain
 from treefold.tables.types.spellings import NO_RESULT
 
 
@@ -39,7 +40,7 @@ def read_workbook(data: bytes, reader: ReadContext) -> Cells:
         if not is_panic and not isinstance(error, (CalamineError, LookupError, *ARCHIVE_ERRORS)):
             raise
         raise InvalidInput("bad_workbook", f"The workbook cannot be read: {error}.") from None
-    values = [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
+    values = [[cell if type(cell) is float else _value(cell) for cell in row] for row in rows]
     (top, left), size = sheet.start or (0, 0), 0
     for (first, column), (last, _) in merged:  # A merged cell's value holds for each of its rows.
         if 0 <= first - top < len(values) and 0 <= column - left < sheet.width:
@@ -60,7 +61,7 @@ def read_workbook(data: bytes, reader: ReadContext) -> Cells:
     if unsaved := [
         name
         for name, array in zip(cells.names, cells.arrays, strict=True)
-        if pa.types.is_dictionary(array.type) and array.dictionary.index(NO_RESULT).as_py() >= 0
+        if array.type == pa.string() and array.index(NO_RESULT).as_py() >= 0
     ]:
         cells.warn(
             "formulas_not_calculated",
@@ -68,6 +69,12 @@ def read_workbook(data: bytes, reader: ReadContext) -> Cells:
             "Open the workbook in a spreadsheet program and save it again.",
         )
     return cells
+
+
+def _value(cell: object) -> object:
+    if isinstance(cell, str) and cell.startswith(PERCENT):
+        return cell if (number := parse_plain(cell[1:])) is None else Percentage(number)
+    return cell.value if isinstance(cell, CellError) else cell
 
 
 def _choose_sheet(

@@ -5,8 +5,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from treefold.errors import InvalidInput
-from treefold.tables.read.cells import Cells, ReadContext, coded, from_values
-from treefold.tables.table import as_floats, in_one_piece
+from treefold.tables.read.cells import Cells, ReadContext, from_values
 from treefold.tables.types.dates import FIRST_SECOND, LAST_SECOND, TIMESTAMP
 
 _STRINGS = ("string", "large_string", "string_view", "binary", "large_binary")
@@ -85,18 +84,18 @@ def _plain(values: pa.ChunkedArray) -> pa.Array:
     if str(kind) in _STRINGS:
         values = values.cast(pa.string())
         values.validate(full=True)
-        return coded(values)
+        return values
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         values = values.cast(TIMESTAMP, safe=False)
-        seconds = as_floats(values)
-        if ((seconds < FIRST_SECOND) | (seconds > LAST_SECOND + 1)).any():
+        ends = pc.min_max(values.cast(pa.int64())).as_py().values()
+        if any(end and not FIRST_SECOND <= end // 10**6 <= LAST_SECOND for end in ends):
             raise ValueError("It holds a date outside the years 1 to 9999.")
-        return in_one_piece(values)
+        return values
     if pa.types.is_float32(kind):
         # By way of text, so that 0.1 is the 0.1 that a request will send.
-        return in_one_piece(values.cast(pa.string()).cast(pa.float64()))
+        return values.cast(pa.string()).cast(pa.float64())
     if pa.types.is_floating(kind):
-        return in_one_piece(values.cast(pa.float64()))
+        return values.cast(pa.float64())
     if pa.types.is_boolean(kind) or (pa.types.is_integer(kind) and kind != pa.uint64()):
-        return in_one_piece(values if pa.types.is_boolean(kind) else values.cast(pa.int64()))
+        return values if pa.types.is_boolean(kind) else values.cast(pa.int64())
     return from_values(values.to_pylist())

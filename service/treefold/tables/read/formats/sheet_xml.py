@@ -1,4 +1,4 @@
-"""What calamine does not tell of a zipped workbook: its size once read, and its unsaved formulas.
+"""What calamine does not tell of a zipped workbook: its size, unsaved formulas and percentages.
 
 Calamine allocates a sheet's whole rectangle, which one stray cell can make vast, and copies a shared
 or repeated text into each of its cells. So both are measured first.
@@ -16,6 +16,8 @@ from treefold.tables.types.spellings import NO_RESULT
 
 Range = tuple[tuple[int, int], tuple[int, int]]  # The first and the last row and column.
 
+PERCENT = "\ue025"  # Starts the text that stands for a number shown as a percentage.
+
 _CELL_BYTES = 32  # In calamine.
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)>""")
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
@@ -24,6 +26,13 @@ _SHARED_CELL = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>\s*(\d{1,9})""")
 _FORMULA = re.compile(
     rb'<c( r="\w+")[^<>]*><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>([^<]*)</v>)?</c>'
 )
+_NUMBER_FORMAT = re.compile(rb"<numFmt\b[^<>]*>")
+_FORMAT_ID = re.compile(rb'numFmtId="(\d+)"')
+_LITERAL = re.compile(rb"&quot;.*?&quot;|\\.")  # A `%` in one does not scale the number.
+_STYLED_NUMBER = (
+    rb'<c( r="\w+") s="(?:%s)"(?: t="n")?>(?:<f\b[^<>]*(?:/>|>[^<]*</f>))?<v>([-\d.eE]+)</v></c>'
+)
+_ODS_PERCENTAGE = re.compile(rb'office:value-type="percentage" office:value="(?=[-\d.eE]+")')
 _ODS_TAG = re.compile(rb"<(?:table:(table|table-row|(?:covered-)?table-cell))(\s[^<>]*)?/?>")
 _ODS_COUNT = re.compile(rb"""(repeated|rows-spanned|text:c)=["'](\d{1,12})""")
 
@@ -43,9 +52,16 @@ def prepare(data: bytes, reader: ReadContext) -> Prepared:
         prepared = Prepared("xlsx", content)
         _measure_xlsx(members, reader)
         is_stale = b'fullCalcOnLoad="1"' in members["xl/workbook.xml"]
-        members = {name: _mark_unsaved(xml, is_stale) for name, xml in members.items()}
+        styles = _percent_styles(members.get("xl/styles.xml", b""))
+        for name, xml in members.items():
+            members[name] = _mark_unsaved(xml, is_stale)
+            if styles:
+                marked = _as_string(rb"\1", PERCENT.encode() + rb"\2")
+                members[name] = re.sub(_STYLED_NUMBER % styles, marked, members[name])
     else:
         prepared = Prepared("ods", content, _measure_ods(members["content.xml"], reader))
+        marked = f'office:value-type="string" office:string-value="{PERCENT}'.encode()
+        members["content.xml"] = _ODS_PERCENTAGE.sub(marked, members["content.xml"])
     with zipfile.ZipFile(content, "w") as fresh:
         for name, xml in members.items():
             fresh.writestr(name, xml)
@@ -68,6 +84,20 @@ def _measure_xlsx(members: dict[str, bytes], reader: ReadContext) -> None:
         reader.check_bytes(width * last_row * _CELL_BYTES)
 
 
+def _as_string(place: bytes, text: bytes) -> bytes:
+    return b'<c%s t="inlineStr"><is><t>%s</t></is></c>' % (place, text)
+
+
+def _percent_styles(xml: bytes) -> bytes:
+    """The numbers of the cell styles that show a percentage, as a regular expression."""
+    own = b"".join(tag for tag in _NUMBER_FORMAT.findall(xml) if b"%" in _LITERAL.sub(b"", tag))
+    formats = {b"9", b"10", *_FORMAT_ID.findall(own)}  # The first two are built in.
+    styles = xml.partition(b"<cellXfs")[2].partition(b"</cellXfs")[0].split(b"<xf")[1:]
+    return b"|".join(
+        b"%d" % n for n, xf in enumerate(styles) if formats & {*_FORMAT_ID.findall(xf)}
+    )
+
+
 def _mark_unsaved(xml: bytes, is_stale: bool) -> bytes:
     """A library that writes formulas saves no results, or zeros for Excel to replace on opening."""
     if b"</f>" not in xml:
@@ -79,7 +109,7 @@ def _mark_unsaved(xml: bytes, is_stale: bool) -> bytes:
     def marked(cell: re.Match[bytes]) -> bytes:
         if has_results and (cell[2] or b't="str"' in cell[0]):
             return cell[0]
-        return b'<c%s t="inlineStr"><is><t>%s</t></is></c>' % (cell[1], NO_RESULT.encode())
+        return _as_string(cell[1], NO_RESULT.encode())
 
     return _FORMULA.sub(marked, xml)
 
