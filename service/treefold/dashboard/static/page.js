@@ -65,9 +65,10 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   });
 }
 
-// Names wrap. What cannot, a table's cell or a closed list, shows its whole text as a tooltip.
+// Names wrap. What cannot, a table's cell or a list's option, shows its whole text as a tooltip.
 document.addEventListener("pointerover", ({ target }) => {
   if (target.matches("select:not([multiple])")) target.title = target.selectedOptions[0]?.text ?? "";
+  else if (target.matches("option")) target.title = target.text;
   else if (target.matches("td") && target.scrollWidth > target.clientWidth) target.title = target.textContent;
 });
 
