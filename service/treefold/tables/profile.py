@@ -57,10 +57,13 @@ def _profile(column: Column, n_rows: int, labels: list[Label], counts: list[int]
 
 def _profile_quantities(column: Column, values: pa.ChunkedArray) -> ColumnProfile:
     ordered = np.sort(as_floats(values))[: len(values) - values.null_count]
-    ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), len(ordered) - 1)
-    distinct, counts = ordered[ends], ends + 1
-    counts[1:] -= ends[:-1] + 1
-    top = np.argsort(-counts, kind="stable")[:_TOP_VALUES]
+    bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    counts = bounds[1:] - bounds[:-1]
+    distinct = ordered if len(counts) == len(ordered) else ordered[bounds[:-1]]
+    may_lead = counts > 1  # Of millions of measurements, few repeat.
+    may_lead[:_TOP_VALUES] = True
+    top = np.flatnonzero(may_lead)
+    top = top[np.argsort(-counts[top], kind="stable")[:_TOP_VALUES]]
     labels = [_label(column, value) for value in distinct[top].tolist()]
     profile = _profile(column, len(values), labels, counts[top].tolist())
     low, high = distinct[0].item(), distinct[-1].item()
@@ -69,9 +72,12 @@ def _profile_quantities(column: Column, values: pa.ChunkedArray) -> ColumnProfil
         name: _label(column, _quantile(ordered, share)) for name, share in _QUANTILES.items()
     }
     if column.type == "number" and max(-low, high) < 1e150:  # Squares past this overflow.
-        mean = profile.mean = float((distinct * counts).sum()) / len(ordered)
+        mean = profile.mean = float(ordered.sum()) / len(ordered)
         if len(ordered) > 1:
-            profile.std = math.sqrt(((distinct - mean) ** 2 * counts).sum() / (len(ordered) - 1))
+            apart = distinct - mean
+            apart *= apart
+            apart *= counts
+            profile.std = math.sqrt(apart.sum() / (len(ordered) - 1))
     if len(distinct) <= _BINS:
         bars = [_label(column, value) for value in distinct.tolist()]
         profile.histogram = Histogram(values=bars, counts=counts.tolist())
@@ -80,8 +86,8 @@ def _profile_quantities(column: Column, values: pa.ChunkedArray) -> ColumnProfil
     edges = [
         _label(column, edge) for edge in np.unique(low * (1 - shares) + high * shares).tolist()
     ]
-    in_bins = np.bincount(_bins(_numbers(edges), distinct), counts, len(edges) - 1)
-    profile.histogram = Histogram(edges=edges, counts=in_bins.astype(np.int64).tolist())
+    in_bins = np.diff([0, *np.searchsorted(ordered, _numbers(edges)[1:-1]), len(ordered)])
+    profile.histogram = Histogram(edges=edges, counts=in_bins.tolist())
     return profile
 
 

@@ -85,6 +85,7 @@ def test_the_same_table_comes_out(content, warnings):
         ('a,b\n1,x\n2,"open\n3,y\n4,z\n', "Line 3 has a quote"),
         ('a,b\n1,"open\n2,"closed"\n', "Line 2 has a quote"),
         ('a,"b\n1,2\n', "Line 1 has a quote"),
+        ("A line of the licence\n" * 150 + "a;b\n" + "1;2\n" * 10, "Line 151 .* `skip_rows`"),
         ("a,b\n", "no rows"),
         (" \n,,\n", "no rows"),
         ("[]", "no rows"),

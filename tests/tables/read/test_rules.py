@@ -96,6 +96,8 @@ def test_a_table_comes_back_from_among_titles_headers_and_notes(seed):
             2,
         ),
         ("# Made, by hand\n" * 200 + "a;b\n1;2\n3;4\n", ["a", "b"], 2),
+        ("A line of the licence\n" * 60 + "a;b\n" + "1;2\n3;4\n" * 20, ["a", "b"], 40),
+        ("#key: value\n" * 60 + "a\tb\n1\t2\n3\t4\n", ["a", "b"], 2),
         ("Device,XY\nRate,100\ntime,volt\n" + "0.1,1.5\n0.2,1.6\n" * 2, ["time", "volt"], 4),
         ("Q1,Q2\nWhich colour?,Do you agree?\nred,Agree\nblue,Disagree\n", ["Q1", "Q2"], 2),
         ("a,b\n" + "1,2\n3,4\n" * 2 + "\nx,y\n5,6\n", ["a", "b"], 4),
@@ -140,6 +142,11 @@ def test_lines_of_any_length_and_width():
         read('a,b\r"x\ny",1\r' + "z,2\r" * 100 + ",4,,5\rz,6\r")
     with pytest.raises(TooLarge):  # Short lines are padded to the widest.
         read("," * 15_000 + "a\n" + "1\n" * 100_000)
+
+
+def test_a_nameless_row_of_sums_and_means_is_kept_and_reported():
+    reading = read("page,views,share\na,10,0.5\nb,20,0.25\nc,5,0.75\n,35,0.5\n")
+    assert (reading.table.n_rows, codes_of(reading)) == (4, ["possible_totals_row"])
 
 
 def test_header_rows_can_be_stated():

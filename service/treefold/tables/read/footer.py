@@ -63,13 +63,15 @@ def _reads_as_note(body: Body, row: Row, is_apart: bool) -> bool:
 
 
 def is_totals(last: Row, above: Callable[[int], pa.Array], n_above: int) -> bool | None:
-    """None where it is so named, but its numbers are no sums. `above` gives a column's other cells."""
+    """None where it reads so, but does not add up. `above` gives a column's other cells."""
     label = next((place for place, cell in enumerate(last) if _TOTAL.fullmatch(cell)), None)
     others = [place for place, cell in enumerate(last) if cell and place != label][:_MOST_SUMS]
     values = [place for place in others if is_value(last[place])]
     sums = (_is_sum(last[place], above(place)) for place in values)
     if label is None:
-        return not last[0] and len(others) == len(values) > 1 and n_above > 2 and all(sums)
+        may_be = not last[0] and len(others) == len(values) > 1 and n_above > 2
+        found = set(sums) if may_be else {False}
+        return None if len(found) > 1 else found.pop()  # Some columns may hold means.
     labels = above(label).drop_null().unique().to_pylist()
     if not values or last[label] in labels:
         return False

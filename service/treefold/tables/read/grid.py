@@ -15,6 +15,7 @@ from treefold.tables.read.header import Heading, find_heading
 from treefold.tables.types.spellings import trim
 
 _CELLS_JUDGED = 30_000
+_FEW_ROWS = 20  # For so few, Arrow's calls cost more than they save.
 
 
 class Grid:
@@ -31,13 +32,22 @@ class Grid:
 
     def match(self, cells: Row, among: np.ndarray, start: int = 0) -> np.ndarray:
         """Which rows `among` hold these cells, from the column `start` on."""
-        found = among.copy()
-        for cell, column in zip(cells, self.columns[start:], strict=False):
-            if not found.any():
+        found, pairs = among.copy(), list(zip(cells, self.columns[start:], strict=False))
+        for cell, column in pairs:
+            if np.count_nonzero(found) < _FEW_ROWS:
+                for row in np.flatnonzero(found).tolist():
+                    found[row] = all(trim(each[row].as_py() or "") == text for text, each in pairs)
                 break
             texts = pc.utf8_trim_whitespace(column.filter(found).fill_null(""))
             found[found] = np.asarray(pc.equal(texts, cell))
         return found
+
+    def ragged(self, names: Row) -> np.ndarray:
+        """The rows that do not fit. Either they or the names may end in spare separators."""
+        fewest = max((n for n, name in enumerate(names, 1) if name), default=len(names))
+        is_long = self.widths > len(names)
+        is_long &= ~self.match([""] * len(self.columns), is_long, start=len(names))
+        return np.asarray(~self.is_blank & (is_long | (self.widths < fewest)))
 
     def row(self, number: int) -> Row:
         return [trim(each[number].as_py()) for each in self.columns[: self.widths[number]]]
@@ -113,11 +123,7 @@ def _choose_rows(
     is_blank = grid.is_blank & (width > 1)
     if n_footer := reader.options.skip_footer:
         is_row[np.flatnonzero(is_row & ~is_blank)[-n_footer:].min(initial=len(is_row)) :] = False
-    # Either the header or a row may end in separators that the other lacks.
-    fewest = max((n for n, name in enumerate(heading.names, 1) if name), default=width)
-    is_long = grid.widths > width
-    is_long &= ~grid.match([""] * len(grid.columns), is_long, start=width)
-    is_ragged = is_row & ~grid.is_blank & (is_long | (grid.widths < fewest))
+    is_ragged = grid.ragged(heading.names or [""] * width)
     is_kept = is_row & ~is_blank if is_tidied else is_row.copy()
 
     def skip(rows: Sequence[int] | np.ndarray, what: str) -> None:
@@ -127,9 +133,9 @@ def _choose_rows(
             place = f"{grid.noun} {grid.numbers[found[0]]}"
             cells.warn("rows_skipped", f"Skipped {place}{more} as {what}.")
 
-    odd = zip(np.flatnonzero(is_ragged), grid.columns[0].filter(is_ragged).to_pylist(), strict=True)
+    odd = np.flatnonzero(is_ragged).tolist()
     skip(
-        [int(row) for row, first in odd if is_comment(first.lstrip(), grid.widths[row])],
+        [n for n in odd if is_comment(trim(grid.columns[0][n].as_py()), grid.widths[n])],
         "a comment",
     )
     if is_tidied:

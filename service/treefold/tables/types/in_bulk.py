@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treefold.tables.table import as_floats
 from treefold.tables.types import dates, numbers
 
 _ISO_DAY = r"^[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?$"
@@ -35,15 +34,14 @@ def cast_texts(texts: pa.Array, decimal: str | None) -> tuple[pa.Array, int, str
 
 def settle(values: pa.Array) -> tuple[pa.Array, int]:
     """NaN becomes null, and whole floats integers. With the count of distinct values."""
-    if not pa.types.is_floating(values.type):
+    if pa.types.is_boolean(values.type):
         return values, pc.count_distinct(values).as_py()
-    ordered = np.sort(as_floats(values))
-    known = ordered[: np.searchsorted(ordered, np.nan)]  # NaN sorts last.
-    if len(known) < len(values) - values.null_count:
-        values = pc.if_else(pc.is_nan(values), None, values)
-    if not len(known):
-        return values, 0
-    parts = (known[:: len(known) // _TRIED_FIRST + 1], known)
-    if max(-known[0], known[-1]) < 2**53 and all((part == np.rint(part)).all() for part in parts):
-        values = values.cast(pa.int64())
-    return values, int(np.count_nonzero(known[1:] != known[:-1])) + 1
+    # Sorting counts them several times faster than hashing, once they outgrow the cache.
+    known = np.sort(np.asarray(values.drop_null() if values.null_count else values))
+    if pa.types.is_floating(values.type) and len(known):
+        if np.isnan(known[-1]):  # NaN sorts last.
+            return settle(pc.if_else(pc.is_nan(values), None, values))
+        parts = (known[:: len(known) // _TRIED_FIRST + 1], known)
+        if max(-known[0], known[-1]) < 2**53 and all((p == np.rint(p)).all() for p in parts):
+            values = values.cast(pa.int64())
+    return values, int(np.count_nonzero(known[1:] != known[:-1])) + bool(len(known))

@@ -20,6 +20,7 @@ PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?"
 # These two are matched against all of a column's texts at once, each ended by a NUL.
 _ALL_PLAIN = re.compile(rf"(?:{PLAIN_NUMBER}\0)++")
 _PADDED = re.compile(r"[.,]\d*[1-9]0+\0")
+ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DECIMAL = re.compile(r"[+-]?\d{1,400}(?:[.,](\d{1,400}))?", re.ASCII)
 _VERSION = re.compile(r"\d+(?:[.,](?:\d|[1-3]\d))?")  # Amounts would have `.05` or `.50` too.
 _LIST = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*|0")
@@ -193,7 +194,7 @@ def parse_dates(texts: list[str], hints: TypingHints, is_forced: bool) -> Parsed
     is_scattered = len(ends) > 27 or (len(ends) > 2 and len(pairs) < 3 * len(ends))
     if is_scattered and min(ends) + 12 < max(ends) <= 31 and len({month for month, _ in pairs}) > 1:
         parsed.objection = f"In {texts[0]!r} the number may be a day as well as a year"
-    parsed.is_plain = not parsed.conventions and all(len(text) == 10 for text in texts)
+    parsed.is_plain = not parsed.conventions and all(map(ISO_DAY.fullmatch, texts))
     return parsed
 
 

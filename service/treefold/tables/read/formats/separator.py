@@ -11,7 +11,7 @@ from treefold.tables.types.numbers import parse_number
 
 # Among equals the first wins: a comma is also a decimal mark, and tabs and semicolons are not.
 _SEPARATORS = "\t;,|"
-_LINES_JUDGED = 40
+_LINES_JUDGED, _ROWS_OF_A_TABLE = 200, 10
 _SPACED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+')
 _WORD = re.compile(r'"[^"]*"|[^ ]+')
 
@@ -37,6 +37,8 @@ def _choose(lines: list[str], widths: dict[str, list[int]]) -> str:
         # A separator that cuts through quoted cells leaves their quotes behind.
         is_clean = '"' not in lines[-1] or f'"{mark}' in lines[-1] or f'{mark}"' in lines[-1]
         n_rows = len(widths[mark]) - sum(is_comment(line, 1) and mark not in line for line in lines)
+        if counts[width] >= _ROWS_OF_A_TABLE:  # Then a preamble, however long, does not count.
+            n_rows = min(n_rows, len(widths[mark]) - widths[mark].index(width))
         share = counts[width] / max(n_rows, counts[width])
         return share * (1 if is_clean else 0.9), widths[mark][0] == width, is_clean
 
