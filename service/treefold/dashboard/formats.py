@@ -8,6 +8,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from treefold.dashboard.labels import in_form_words
 from treefold.learning.scores.metrics import plain_name
 from treefold.tables.types.durations import write_duration
 from treefold.tables.types.rounding import write_apart
@@ -90,7 +91,7 @@ def labelled(value: Any, conventions: Mapping[str, Any]) -> Any:
 
 def message(text: str) -> Markup:
     """The API's messages put the names of options between backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(in_form_words(text)))))
 
 
 def breakable(value: Any) -> Markup:

@@ -115,6 +115,24 @@ def test_a_group_column_splits_by_group_and_back_shows_the_same_request(form, se
     assert start(page, service, "Start training")["request"] == job["request"]
 
 
+def test_listed_features_and_several_grids_follow_the_controls(form, service, dataset):
+    grids = [{"algorithm": ["cart"], "max_depth": [1, 2]}, {"algorithm": ["c45"]}]
+    job = service.search(dataset, target="churn", exclude=["spend"], grid=grids)
+    page = form(f"like={job['id']}")
+    expect(page.locator("[name=algorithm]:checked")).to_have_count(2)
+    page.get_by_label("Use every unticked column").check()
+    page.get_by_role("checkbox", name="shop").check()
+    page.get_by_label("Column to predict").select_option("plan")
+    press(page, "Remove grid")
+    assert curl_body(page) == {
+        "dataset_id": dataset["id"],
+        "target": "plan",
+        "features": ["age", "income", "region", "visits"],
+        "algorithm": ["cart", "c45"],
+    }
+    expect(page.get_by_role("checkbox", name="churn")).to_be_checked()
+
+
 def test_parameters_are_read_as_people_write_them(form):
     page = form()
     page.check("[name=algorithm][value=random_forest]")
@@ -150,7 +168,7 @@ def test_a_refusal_is_shown_at_its_control_in_the_forms_words(form):
     press(page, "Start the search")
     column = page.get_by_label("Group or time column")
     expect(page.get_by_role("alert")).to_have_text(
-        "“How to split the rows” “By group” needs “Group or time column”."
+        "“How to split the rows: By group” needs “Group or time column”."
     )
     expect(column).to_be_focused()
     expect(column).to_have_attribute("aria-invalid", "true")

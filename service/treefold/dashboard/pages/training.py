@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from fastapi import Request, Response
 
+from treefold.dashboard.labels import CHOICES, TRAINING_LABELS
 from treefold.dashboard.pages.datasets import chosen_target, possible_targets
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import PageContext, page_router
@@ -69,6 +70,8 @@ def show_form(
         targets=possible_targets(dataset),
         route=route,
         body=json.dumps({"dataset_id": dataset.id, **body}),  # `tojson` would sort a grid's axes.
+        labels=TRAINING_LABELS,
+        choices=CHOICES,
         parameters=_PARAMETERS,
         examples=_EXAMPLES,
         threshold_metrics=get_args(ThresholdMetric),

@@ -18,8 +18,10 @@ function relabelled(message, controls) {
     const field = ticked ?? leading ?? bare;
     const control = field && controlNamed(controls, field);
     if (!control) return whole;
-    const option = [...(control.options ?? [])].find((each) => [value, `"${value}"`].includes(each.value));
-    return `“${labelOf(control)}”` + (value ? joint + (option ? `“${option.text}”` : `'${value}'`) : "");
+    const option = [...(control.options ?? [])].find((each) => value && [value, `"${value}"`].includes(each.value));
+    const label = labelOf(control);
+    if (option) return joint === " " ? `“${label}: ${option.text}”` : `“${label}” to “${option.text}”`;
+    return `“${label}”${value ? `${joint}'${value}'` : ""}`;
   });
 }
 

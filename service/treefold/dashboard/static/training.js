@@ -71,8 +71,10 @@ function start() {
   function show(request) {
     const targets = targetsOf(request);
     for (const box of chips) box.disabled = targets.includes(box.value);
+    for (const option of form.elements.more_targets.options) option.disabled = option.value === targets[0];
     for (const box of all("[name=algorithm]")) box.type = isSearch(request) ? "checkbox" : "radio";
     for (const part of all("[data-searching]")) part.hidden = !isSearch(request);
+    document.getElementById("left-out-for-you").hidden = Boolean(request.body.features);
     showParameters(request);
     say("whole-target", (targets.length > 1 || targets[0].length > LONG_NAME) && `Predicts ${targets.map((name) => `“${name}”`).join(" and ")}.`);
     say("split", splitOf(request.body));

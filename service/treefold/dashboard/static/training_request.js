@@ -51,6 +51,13 @@ function setParameter(request, name, typed) {
   setValueAt(body, ["grid", name], axis);
 }
 
+/** A request that lists its `features` leaves out every other column. */
+function leftOutOf(columns, request) {
+  const { features, exclude } = request.body;
+  const [kept, excluded, targets] = [features ?? columns, exclude, targetsOf(request)].map((names) => new Set(names));
+  return columns.filter((name) => !targets.has(name) && (excluded.has(name) || !kept.has(name)));
+}
+
 /** `columns` are the names of all the dataset's columns. */
 export const fieldsFor = (columns) => ({
   kind: {
@@ -65,13 +72,17 @@ export const fieldsFor = (columns) => ({
     get: (request) => targetsOf(request).slice(1),
     set: (request, more) => (request.body.target = oneOrAll([...new Set([targetsOf(request)[0], ...more])])),
   },
-  // A request that lists its `features` leaves out every other column.
-  exclude: {
-    get(request) {
-      const { features = null, exclude = [] } = request.body;
-      const [kept, excluded, targets] = [features ?? columns, exclude, targetsOf(request)].map((names) => new Set(names));
-      return columns.filter((name) => !targets.has(name) && (excluded.has(name) || !kept.has(name)));
+  features: {
+    get: ({ body }) => Boolean(body.features),
+    set(request, isListed) {
+      const leftOut = leftOutOf(columns, request);
+      const unused = new Set([...leftOut, ...targetsOf(request), request.body.weight]);
+      request.body.features = isListed ? columns.filter((name) => !unused.has(name)) : undefined;
+      request.body.exclude = isListed ? undefined : unlessEmpty(leftOut);
     },
+  },
+  exclude: {
+    get: (request) => leftOutOf(columns, request),
     set({ body }, ticked, { value: name, checked }) {
       const others = (names) => (names ?? []).filter((each) => each !== name);
       if (body.features) body.features = [...others(body.features), ...(checked ? [] : [name])];
@@ -124,6 +135,7 @@ function settleMethod(request, changed, reread) {
   settleAlgorithms(request, changed);
   const hasNoGrid = !isSearch(request) || body.algorithm === "auto";
   if (!isSearch(request)) for (const name of SEARCH_ONLY) delete body[name];
+  if (body.cv === null) delete body.cv; // Which a search refuses, and a training does not need.
   if (hasNoGrid && Array.isArray(body.grid)) delete body.grid;
   for (const control of changed.form.querySelectorAll("[name=params]")) {
     const isDropped = control.value && !takesParameter(algorithmsOf(request), control);

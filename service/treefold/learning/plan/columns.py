@@ -45,7 +45,7 @@ def choose_columns(
         raise InvalidInput(
             "no_features",
             "No column is left to learn from, but for identifiers, free text and constants. "
-            "Name some in `features`.",
+            "Set `features` to use those.",
         )
     unique = (name for name in of_rows if table.column(name).n_distinct == table.n_rows)
     return names, next(unique, None)
@@ -79,7 +79,7 @@ def _default_features(
     if unwanted:
         message = (
             f"Left out as free text, identifiers or empty: {listed(sorted(unwanted))}. "
-            "Naming them in `features` keeps them."
+            "Set `features` to keep them."
         )
         warnings.append(Notice(code="columns_left_out", message=message))
     # They stay, or else one held-out value would decide which columns a forest draws from.

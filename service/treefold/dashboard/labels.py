@@ -1,0 +1,43 @@
+"""What the forms call the fields that warnings name. On a form itself, messages.js reads its labels."""
+
+import re
+
+TRAINING_LABELS = {
+    "exclude": "Columns to leave out",
+    "features": "Use every unticked column",
+    "task": "Task",
+    "cv.kind": "How to split the rows",
+    "cv.column": "Group or time column",
+    "cv.folds": "Folds",
+    "costs": "Cost of a miss",
+}
+CHOICES = {
+    "task": {"classification": "Predict a class", "regression": "Predict a number"},
+    "cv.kind": {
+        "stratified": "At random, by class",
+        "kfold": "At random",
+        "group": "By group",
+        "stratified_group": "By group and class",
+        "time": "By time",
+        "column": "One fold for each value",
+    },
+}
+_LABELS = TRAINING_LABELS
+# Quoted text is the user's, and stays. The form has one control for the folds' and holdout's kind.
+_FIELD = re.compile(
+    r"""(?<!\w)'[^']*'|"[^"]*"|(?:`(?P<ticked>\w+)`|\b(?P<bare>cv\.\w+|task(?= to ')))"""
+    r"(?:(?P<joint> to | )'(?P<value>\w+)')?(?: (?:or|and) holdout\.kind(?: '\w+')?)?"
+)
+
+
+def in_form_words(message: str) -> str:
+    def relabel(found: re.Match[str]) -> str:
+        field, value = found["ticked"] or found["bare"], found["value"]
+        if field not in _LABELS:
+            return found[0]
+        label, choice = _LABELS[field], CHOICES.get(field, {}).get(value)
+        if choice:
+            return f"“{label}” to “{choice}”" if "to" in found["joint"] else f"“{label}: {choice}”"
+        return f"“{label}”" + (f"{found['joint']}{value!r}" if value else "")
+
+    return _FIELD.sub(relabel, message)

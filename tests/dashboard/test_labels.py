@@ -1,0 +1,22 @@
+import pytest
+
+from treefold.dashboard.formats import message
+
+
+@pytest.mark.parametrize(
+    ("warning", "shown"),
+    [
+        (
+            "For a random split, set cv.kind 'kfold' or holdout.kind 'random'.",
+            "For a random split, set “How to split the rows: At random”.",
+        ),
+        ("Set task to 'regression'.", "Set “Task” to “Predict a number”."),
+        (
+            "Column 'cv.kind' is one task. `exclude` drops it, as `force` does not.",
+            "Column &#39;cv.kind&#39; is one task. “Columns to leave out” drops it, as "
+            "<code>force</code> does not.",
+        ),
+    ],
+)
+def test_a_warning_calls_a_field_what_its_form_does(warning, shown):
+    assert message(warning) == shown
