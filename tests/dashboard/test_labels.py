@@ -1,6 +1,8 @@
 import pytest
 
+from tests.support.samples import customers
 from treefold.dashboard.formats import message
+from treefold.dashboard.labels import READING_LABELS
 
 
 @pytest.mark.parametrize(
@@ -20,3 +22,10 @@ from treefold.dashboard.formats import message
 )
 def test_a_warning_calls_a_field_what_its_form_does(warning, shown):
     assert message(warning) == shown
+
+
+def test_the_reading_labels_are_those_on_the_pages(service):
+    dataset = service.upload(customers(20))
+    paths = ("/ui/datasets", f"/ui/datasets/{dataset['id']}/reading")
+    pages = "".join(service.http.get(path).text for path in paths)
+    assert [label for label in READING_LABELS.values() if f">{label}" not in pages] == []

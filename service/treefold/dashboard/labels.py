@@ -11,6 +11,19 @@ TRAINING_LABELS = {
     "cv.folds": "Folds",
     "costs": "Cost of a miss",
 }
+READING_LABELS = {
+    "header": "First row",
+    "separator": "Separator",
+    "encoding": "Encoding",
+    "sheet": "Sheet",
+    "decimal": "Decimal mark",
+    "day_first": "01/02/2024 is in",
+    "percent": "5% is",
+    "header_rows": "Rows in the header",
+    "skip_rows": "Lines to skip at the top",
+    "skip_footer": "Rows to skip at the foot",
+    "types": "How it was read",
+}
 CHOICES = {
     "task": {"classification": "Predict a class", "regression": "Predict a number"},
     "cv.kind": {
@@ -22,7 +35,7 @@ CHOICES = {
         "column": "One fold for each value",
     },
 }
-_LABELS = TRAINING_LABELS
+_LABELS = TRAINING_LABELS | READING_LABELS
 # Quoted text is the user's, and stays. The form has one control for the folds' and holdout's kind.
 _FIELD = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|(?:`(?P<ticked>\w+)`|\b(?P<bare>cv\.\w+|task(?= to ')))"""
