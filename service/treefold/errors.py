@@ -18,8 +18,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 _CHOICES_SHOWN = 12
-# Messages put a field's name between backticks. Between quotes stands a user's text, which is skipped.
-_FIELD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`([a-z_]+(?:\.[a-z_]+)*)`""")
+# Messages put `field` or `field=value` between backticks. A user's text is quoted, and skipped.
+_FIELD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`([a-z_]+(?:\.[a-z_]+)*)(?:=[^`]*)?`""")
 
 
 class TreefoldError(Exception):

@@ -45,12 +45,6 @@ def test_a_refused_search_names_its_field(service, dataset, field, asked):
     assert service.http.post("/v1/searches", json=body).json()["field"] == field
 
 
-def test_a_column_of_folds_gives_the_plan_their_number(service):
-    table = customers(70).assign(fold=list(range(7)) * 10)
-    job = service.train(service.upload(table), target="churn", cv={"column": "fold"}, **CART)
-    assert job["plan"]["cv"]["folds"] == 7
-
-
 def test_a_refused_value_is_named_by_row_and_column(service, dataset):
     job = service.train(dataset, target="churn", features=["age"], **CART)
     rows = [{"age": 30}, {"age": "old"}]
@@ -70,3 +64,7 @@ def test_an_error_about_no_field_has_none(service):
 
 def test_a_users_backticks_name_no_field():
     assert InvalidInput("bad", "The file's column '`a`' is odd. Set `types`.").field == "types"
+
+
+def test_a_refused_file_names_the_option_that_settles_it(service):
+    assert service.http.post("/v1/datasets", content=b"age,plan\n").json()["field"] == "header"

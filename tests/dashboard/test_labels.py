@@ -12,6 +12,8 @@ from treefold.dashboard.labels import READING_LABELS
             "For a random split, set cv.kind 'kfold' or holdout.kind 'random'.",
             "For a random split, set “How to split the rows: At random”.",
         ),
+        ("`header=false` keeps it as data.", "“First row: Data” keeps it as data."),
+        ("`types=a:b:text` keeps them apart.", "“Type of a:b: text” keeps them apart."),
         ("Set task to 'regression'.", "Set “Task” to “Predict a number”."),
         (
             "Column 'cv.kind' is one task. `exclude` drops it, as `force` does not.",

@@ -34,23 +34,33 @@ CHOICES = {
         "time": "By time",
         "column": "One fold for each value",
     },
+    "types": {"datetime": "date"},
+    "header": {"true": "Column names", "false": "Data"},
+    "decimal": {".": "Point", ",": "Comma"},
+    "day_first": {"true": "February", "false": "January"},
 }
 _LABELS = TRAINING_LABELS | READING_LABELS
 # Quoted text is the user's, and stays. The form has one control for the folds' and holdout's kind.
 _FIELD = re.compile(
-    r"""(?<!\w)'[^']*'|"[^"]*"|(?:`(?P<ticked>\w+)`|\b(?P<bare>cv\.\w+|task(?= to ')))"""
-    r"(?:(?P<joint> to | )'(?P<value>\w+)')?(?: (?:or|and) holdout\.kind(?: '\w+')?)?"
+    r"""(?<!\w)'[^']*'|"[^"]*"|"""
+    r"(?:`(?P<ticked>\w+)(?:=(?P<value>[^`]*))?`|\b(?P<bare>cv\.\w+|task(?= to ')))"
+    r"(?:(?P<joint> to | )'(?P<quoted>\w+)')?(?: (?:or|and) holdout\.kind(?: '\w+')?)?"
 )
 
 
 def in_form_words(message: str) -> str:
-    def relabel(found: re.Match[str]) -> str:
-        field, value = found["ticked"] or found["bare"], found["value"]
-        if field not in _LABELS:
-            return found[0]
-        label, choice = _LABELS[field], CHOICES.get(field, {}).get(value)
-        if choice:
-            return f"“{label}” to “{choice}”" if "to" in found["joint"] else f"“{label}: {choice}”"
-        return f"“{label}”" + (f"{found['joint']}{value!r}" if value else "")
+    return _FIELD.sub(_relabelled, message)
 
-    return _FIELD.sub(relabel, message)
+
+def _relabelled(found: re.Match[str]) -> str:
+    field, value = found["ticked"] or found["bare"], found["value"] or found["quoted"]
+    if field not in _LABELS:
+        return found[0]
+    label = _LABELS[field]
+    if not value:
+        return f"“{label}”"
+    if field == "types":
+        column, _, value = value.rpartition(":")
+        label = f"Type of {column}"
+    choice = CHOICES.get(field, {}).get(value, value)
+    return f"“{label}” to “{choice}”" if found["joint"] == " to " else f"“{label}: {choice}”"

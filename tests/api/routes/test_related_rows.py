@@ -176,12 +176,16 @@ def test_given_held_out_rows_stay_as_they_are_while_the_folds_keep_copies_togeth
 
 @pytest.mark.parametrize(
     ("column", "kinds"),
-    [("person", ("group", "group")), ("date", ("time", "time")), ("fold", ("column", "random"))],
+    [
+        ("person", ("group", "group", 5)),
+        ("date", ("time", "time", 5)),
+        ("fold", ("column", "random", 3)),
+    ],
 )
 def test_a_column_with_no_kind_means_what_it_holds(service, column, kinds):
     table = snapshots(0).assign(date=diary()["date"].to_numpy(), fold=np.arange(1200) % 3)
     plan = train(service, table.sample(frac=1, random_state=0), cv={"column": column})["plan"]
-    assert (plan["cv"]["kind"], plan["holdout"]["kind"], plan["cv"]["folds"]) == (*kinds, 5)
+    assert (plan["cv"]["kind"], plan["holdout"]["kind"], plan["cv"]["folds"]) == kinds
 
 
 def test_retraining_keeps_the_kind_of_split(service):

@@ -1,9 +1,9 @@
-"""Back and refusals on the forms that use a model, describe it, and add a webhook."""
+"""Back and refusals on the forms that use a model, add a webhook and upload a file."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser.helpers import press
+from tests.dashboard.browser.helpers import choose_file, press
 from tests.support.receiver import Receiver
 from tests.support.samples import customers
 from tests.support.service import Service
@@ -57,3 +57,10 @@ def test_a_webhook_gets_the_events_that_are_ticked_after_back(open_page, tmp_pat
         [webhook] = own.get("/v1/webhooks")["items"]
         assert webhook["events"] == ["job.failed"]
         page.close()
+
+
+def test_a_refused_file_marks_the_option_that_settles_it(open_page, service):
+    page = open_page(service, "/ui/datasets", [422])
+    choose_file(page, b"age,plan\n")
+    expect(page.get_by_role("alert")).to_contain_text("set “First row: Data”")
+    expect(page.get_by_label("First row")).to_be_focused()

@@ -61,12 +61,12 @@ export function controlNamed(controls, field) {
   return controls.find((each) => fieldOf(each) === field || each.dataset.fields?.split(" ").includes(field));
 }
 
-/** The control for a field, or else for a part of it, or else for what holds it. */
+/** The control for a field, or else for a part of it (but not just any column's), or else for what holds it. */
 export function controlNear(controls, field) {
   const holder = field.split(".").slice(0, -1).join(".");
   return (
     controlNamed(controls, field) ??
-    controls.find((each) => fieldOf(each).startsWith(`${field}.`)) ??
+    controls.find((each) => each.name.startsWith(`${field}.`) && !("key" in each.dataset)) ??
     (holder ? controlNamed(controls, holder) : undefined)
   );
 }

@@ -13,15 +13,20 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+/** A setting is `field=value`, or `field=key:value` for one of several columns. */
+function parseSetting(text) {
+  const [, field, key, value] = text.match(/^([^=]*)(?:=(?:(.*):)?(.*))?$/s);
+  return [key === undefined ? field : `${field}.${key}`, value];
+}
+
 function relabelled(message, controls) {
-  return message.replace(FIELDS, (whole, ticked, leading, bare, joint, value) => {
-    const field = ticked ?? leading ?? bare;
+  return message.replace(FIELDS, (whole, ticked, leading, bare, joint, quoted) => {
+    const [field, value = quoted] = ticked ? parseSetting(ticked) : [leading ?? bare];
     const control = field && controlNamed(controls, field);
     if (!control) return whole;
-    const option = [...(control.options ?? [])].find((each) => value && [value, `"${value}"`].includes(each.value));
-    const label = labelOf(control);
-    if (option) return joint === " " ? `“${label}: ${option.text}”` : `“${label}” to “${option.text}”`;
-    return `“${label}”${value ? `${joint}'${value}'` : ""}`;
+    if (!value) return `“${labelOf(control)}”`;
+    const choice = [...(control.options ?? [])].find((each) => [value, `"${value}"`].includes(each.value))?.text ?? value;
+    return joint === " to " ? `“${labelOf(control)}” to “${choice}”` : `“${labelOf(control)}: ${choice}”`;
   });
 }
 
