@@ -37,10 +37,11 @@ def own(tmp_path):
         yield running
 
 
-def set_up(service):
-    dataset = {"id": service.http.post("/ui/samples/iris").headers["location"].rpartition("/")[2]}
-    service.search(dataset, target="species", algorithm="cart", model_name="iris")
-    service.finish(service.submit("models/iris/batches", dataset))
+def set_up(service, sample="docs", name=examples.NAME):
+    added = service.http.post(f"/ui/samples/{sample}")
+    dataset = {"id": added.headers["location"].rpartition("/")[2]}
+    service.search(dataset, target="species", algorithm="cart", model_name=name)
+    service.finish(service.submit(f"models/{name}/batches", dataset))
     page = BeautifulSoup(service.http.get("/docs").text, "html.parser")
     return json.loads(page.select_one("#reference")["data-ids"])
 
@@ -56,7 +57,8 @@ def send(service, method, path, operation, ids):
             given[parameter["in"]][parameter["name"]] = parameter["example"]
     body = {}
     if (method, path) == ("post", "/v1/models"):  # No example could hold such a file.
-        body = {"content": service.http.get("/v1/models/iris/download?format=portable").content}
+        exported = service.http.get(f"/v1/models/{examples.NAME}/download?format=portable")
+        body = {"content": exported.content}
     elif content := operation.get("requestBody", {}).get("content"):
         kind, media = next(iter(content.items()))
         written = json.dumps(media["example"]) if "json" in kind else media["example"]
@@ -64,7 +66,9 @@ def send(service, method, path, operation, ids):
     return service.http.request(method, path.format(**given["path"]), params=given["query"], **body)
 
 
-def test_every_example_works(own):
+def test_every_example_works_and_leaves_the_users_own_alone(own):
+    assert set_up(own, "iris", "iris") == {}
+    model = own.get("/v1/models/iris")
     ids, paths = set_up(own), own.get("/openapi.json")["paths"]
     routes = [(method, path) for path in paths for method in paths[path]]
     for method, path in [route for route in routes if route not in LAST] + LAST:
@@ -80,3 +84,7 @@ def test_every_example_works(own):
             with open_context(own.data_dir) as context:
                 admin = create_key(context, KeyRequest(scopes=["admin"]))
             own.http.headers["Authorization"] = f"Bearer {admin.key}"
+    assert own.get("/v1/models/iris") == model
+    assert own.get("/v1/models", name="iris")["total"] == 1
+    own.get(f"/v1/datasets/{model['dataset_id']}")
+    own.get(f"/v1/jobs/{model['job_id']}")

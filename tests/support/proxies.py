@@ -18,9 +18,10 @@ http {{
   access_log off;
   client_body_temp_path body; proxy_temp_path proxy;
   fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
-  server {{ listen 127.0.0.1:{port}; {location} }}
+  server {{ listen 127.0.0.1:{port}{tls}; {location} }}
 }}
 """
+_TLS = " ssl; ssl_certificate tls.pem; ssl_certificate_key tls.pem"
 _PGBOUNCER = """
 [databases]
 * = host={url.host} port={url.port}
@@ -56,12 +57,20 @@ def _running(command, files, port):
 
 
 @contextmanager
-def nginx(location):
-    """Gives its URL."""
+def nginx(location, certificate=None):
+    """Gives its URL. With a `self_signed` certificate, it speaks only HTTPS."""
     port = free_port()
-    config = _NGINX.format(port=port, location=location)
-    with _running(["nginx", "-p", ".", "-c", "nginx.conf"], {"nginx.conf": config}, port):
-        yield f"http://127.0.0.1:{port}"
+    config = _NGINX.format(port=port, tls=_TLS if certificate else "", location=location)
+    files = {"nginx.conf": config, "tls.pem": certificate or ""}
+    with _running(["nginx", "-p", ".", "-c", "nginx.conf"], files, port):
+        yield f"{'https' if certificate else 'http'}://127.0.0.1:{port}"
+
+
+def self_signed():
+    """A private key and a certificate for 127.0.0.1, as one PEM text."""
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout /dev/stdout"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    return subprocess.run(command.split(), capture_output=True, text=True, check=True).stdout
 
 
 @contextmanager

@@ -21,13 +21,13 @@ _EXAMPLES = {
     "dataset_id": examples.DATASET_ID,
     "job_id": examples.JOB_ID,
     "key_id": examples.KEY_ID,
-    "ref": "iris",
+    "ref": examples.NAME,
     "alias": "staging",
     "node": 0,
 }
 _EXAMPLES_BY_ROUTE = {
     ("get", "/v1/jobs/{job_id}/download"): {"job_id": examples.BATCH_ID},
-    ("delete", "/v1/models/{ref}"): {"ref": "iris@2"},
+    ("delete", "/v1/models/{ref}"): {"ref": f"{examples.NAME}@2"},
 }
 
 

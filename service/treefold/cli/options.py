@@ -56,7 +56,12 @@ class ReadingOptions:
     ] = None
     column_names: Annotated[str | None, option("Names to use.", metavar="A,B")] = None
     types: Annotated[str | None, option("Such as zip:category.", metavar="COLUMN:TYPE,...")] = None
-    missing: Annotated[str | None, option("The marks of a missing value.", metavar="A,B")] = None
+    extra_missing: Annotated[
+        str | None, option("More marks of a missing value.", metavar="A,B")
+    ] = None
+    missing: Annotated[str | None, option("Marks in place of the usual ones.", metavar="A,B")] = (
+        None
+    )
     decimal: Annotated[str | None, option("The decimal mark.", metavar="MARK")] = None
     percent: Annotated[str | None, option("fraction: 5% is 0.05; points: 5.", metavar="SCALE")] = (
         None

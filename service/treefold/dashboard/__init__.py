@@ -1,5 +1,7 @@
 """Server-rendered pages. They read through `operations`; their scripts change things by the API."""
 
+from collections.abc import Callable
+
 from fastapi import FastAPI, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
@@ -26,8 +28,9 @@ class _Files(StaticFiles):
         return response
 
 
-def add_dashboard(app: FastAPI) -> None:
+def add_dashboard(app: FastAPI, is_local: Callable[[Scope], bool]) -> None:
     """Pages find the Context in `app.state.context`, and the Caller in `request.state.caller`."""
+    app.state.is_local = is_local
     # The overview comes last, since it answers for every page that does not exist.
     for pages in (
         sign_in,

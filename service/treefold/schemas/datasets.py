@@ -85,12 +85,20 @@ class ReadOptions(FileOptions):
     """With the choices that only a dataset has, since a model brings its own types."""
 
     types: Types | None = Field(None, description="Such as `zip:category,price:number`.")
+    extra_missing: Texts | None = Field(
+        None, description="More marks of a missing value, besides the usual ones."
+    )
     percent: Literal["fraction", "points"] | None = Field(
         None, description="Whether 5% is 0.05, which is the default, or 5."
     )
     skip_bad_lines: bool | None = Field(
         None, description="Whether to leave out lines with too few or too many cells."
     )
+
+    @property
+    def own_marks(self) -> list[str]:
+        """The marks of a missing value that were given, in either way."""
+        return [*(self.missing or ()), *(self.extra_missing or ())]
 
 
 class UploadOptions(ReadOptions):
@@ -104,7 +112,7 @@ class UploadOptions(ReadOptions):
 class FileQuery(FileOptions):
     """A list comes by repeating its parameter, or whole in a single one."""
 
-    @field_validator("column_names", "missing", mode="before")
+    @field_validator("column_names", "missing", "extra_missing", mode="before", check_fields=False)
     @classmethod
     def _unwrap(cls, given: Any) -> Any:
         return given[0] if isinstance(given, list) and len(given) == 1 else given

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from treefold.schemas import examples
 from treefold.schemas.common import (
     AlgorithmName,
     Label,
@@ -124,7 +125,7 @@ class Costs(Request):
 
 
 def _example(**fields: Any) -> ConfigDict:
-    iris = {"dataset_id": "ds_0123456789abcdef", "target": "species", "model_name": "iris"}
+    iris = {"dataset_id": examples.DATASET_ID, "target": "species", "model_name": examples.NAME}
     return ConfigDict(json_schema_extra={"examples": [iris | fields]})
 
 

@@ -11,6 +11,7 @@ from treefold.api.app import create_app
 from treefold.api.dependencies import Services
 from treefold.api.job_waiter import JobWaiter
 from treefold.api.middleware.key_cache import KeyCache
+from treefold.api.middleware.proxies import is_from_this_machine
 from treefold.dashboard import add_dashboard
 from treefold.operations.context import Context
 from treefold.server.connections import WatchedConnection
@@ -22,7 +23,7 @@ def build_application(
     context: Context, keys: KeyCache | None = None, jobs: JobWaiter | None = None
 ) -> FastAPI:
     app = create_app(context, keys, jobs)
-    add_dashboard(app)
+    add_dashboard(app, is_from_this_machine)
     return app
 
 

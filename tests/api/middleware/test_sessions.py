@@ -33,6 +33,14 @@ def test_a_browser_is_led_to_sign_in_and_back(locked, browser):
     assert refusal(browser.get("/v1/keys")) == (403, "missing_scope")
 
 
+def test_only_a_local_visitor_is_told_the_data_directory(locked, browser):
+    directory = str(locked.data_dir.resolve())
+    assert f"--data-dir {directory}<" in browser.get("/ui/sign-in").text
+    for headers in ({"X-Forwarded-For": "127.0.0.1"}, {"Host": "models.example"}):
+        page = browser.get("/ui/sign-in", headers=headers).text
+        assert "--data-dir DIR" in page and directory not in page
+
+
 @pytest.mark.parametrize("wanted", ["//other.example", "/\\other.example", "/\t/x", "https://x"])
 def test_signing_in_leads_to_no_other_site(locked, browser, wanted):
     assert sign_in(browser, locked.key, next=wanted).headers["location"] == "/"

@@ -20,3 +20,9 @@ def choose_file(page, content, name="table.csv"):
 def curl_body(page):
     expect(page.locator("main")).to_be_visible()
     return json.loads(shlex.split(page.inner_text("#curl"))[-1])
+
+
+def leave_and_come_back(page):
+    press(page, "Jobs", "link")
+    page.wait_for_url("**/ui/jobs")
+    page.go_back()

@@ -3,18 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser.helpers import choose_file, press
+from tests.dashboard.browser.helpers import choose_file, leave_and_come_back, press
 from tests.support.receiver import Receiver
 from tests.support.samples import customers
 from tests.support.service import Service
 
 pytestmark = pytest.mark.slow
-
-
-def leave_and_come_back(page):
-    press(page, "Jobs", "link")
-    page.wait_for_url("**/ui/jobs")
-    page.go_back()
 
 
 def test_a_models_forms_come_back_as_they_were_left(open_page, service, name):

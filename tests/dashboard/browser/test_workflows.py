@@ -62,21 +62,6 @@ def test_the_threshold_slider_the_effects_and_an_interval(open_page, service):
     expect(page.locator("#answer .interval")).to_contain_text("50% interval")
 
 
-def test_a_reading_is_corrected(open_page, service):
-    page = open_page(service, "/ui/datasets", refusals=[422])
-    choose_file(page, b"zip,age\n1234,5\n4321,6\n1234,7\nthe,end,of,it\n")
-    expect(page.get_by_role("alert")).to_contain_text("ine 5")
-    page.get_by_label("Rows to skip at the foot").fill("1")
-    press(page, "Try again with these settings")
-    press(page, "How it was read", "link")
-    first = page.url.split("/")[-2]
-    page.get_by_label("Type of zip").select_option("category")
-    press(page, "Read the file again")
-    expect(page.locator(".sketch", has_text="zip")).to_contain_text("Category")
-    expect(page.locator("h1 + .hint")).to_contain_text("3 rows")
-    assert service.http.get(f"/v1/datasets/{first}").status_code == 404
-
-
 def test_parameters_refusals_and_cancelling(open_page, service):
     dataset = service.upload(marked_up(5_000))
     page = open_page(service, f"/ui/datasets/{dataset['id']}/train", refusals=[422])
@@ -124,6 +109,7 @@ def test_a_model_is_explored_promoted_and_used_on_a_phone(open_page, service, do
     assert service.get(f"/v1/models/{name}")["version"] == 2
     press(page, "Use and manage", "link")
     assert len(download(page, "ONNX")) > 1_000
+    page.locator("[data-call$=batches] select").select_option(dataset["id"])
     press(page, "Predict every row")
     assert len(download(page, "Download CSV").splitlines()) == 201
 
@@ -142,7 +128,7 @@ def test_signing_in_and_running_an_example(open_page, tmp_path):
         page.get_by_label("API key").fill(locked.make_key("read", "write", "predict").key)
         press(page, "Sign in")
         press(page, "Set up the examples")
-        expect(page.get_by_text("The examples use your model")).to_be_visible()
+        expect(page.get_by_text("The examples act on this service")).to_be_visible()
         route = page.locator(".opblock", has_text="/v1/trainings")
         route.locator(".opblock-summary-control").click()
         route.get_by_role("button", name="Execute").click()

@@ -5,6 +5,7 @@ from collections.abc import Awaitable
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from treefold.api.middleware.origins import is_loopback, names_loopback
 from treefold.api.middleware.request_state import state_of
 
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-", b"via", b"x-real-ip")
@@ -20,6 +21,12 @@ def sign_of_proxy(scope: Scope) -> str | None:
         if name.startswith(_PROXY_HEADERS):
             return f"it has the header {name.decode('latin-1').title():.40}"
     return None
+
+
+def is_from_this_machine(scope: Scope) -> bool:
+    """By a loopback address, under a loopback name, and through no proxy."""
+    peer, host = scope.get("client"), state_of(scope)["headers"].get(b"host", b"")
+    return bool(peer and is_loopback(peer[0]) and names_loopback(host) and not sign_of_proxy(scope))
 
 
 class PublicAddresses:

@@ -24,6 +24,7 @@ from treefold.api.routes import health
 from treefold.api.routes.models import Ref
 from treefold.errors import InvalidInput, suggest
 from treefold.operations.models.registry import list_versions
+from treefold.schemas import examples
 from treefold.schemas.common import PredictionOptions, Problem
 from treefold.schemas.protocols import (
     Datatype,
@@ -59,7 +60,7 @@ _INFERENCE: dict[str, Any] = {
 
 
 async def _versioned(
-    name: Annotated[str, Path(examples=["iris"])],
+    name: Annotated[str, Path(examples=[examples.NAME])],
     version: Annotated[str, Path(description="A number or an alias.", examples=["1"])],
 ) -> str:
     return f"{name}@{version}"

@@ -1,6 +1,7 @@
 """Batch predictions, and their downloads."""
 
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
@@ -38,8 +39,14 @@ def download_batch(
     job_id: str, options: Annotated[BatchDownloadOptions, Query()], context: AppContext
 ) -> StreamingResponse:
     """A batch's predictions, in the dataset's order. In CSV, formulas are made plain text."""
+    name = batch_download.file_name(context, job_id, options.format)
     return StreamingResponse(
         batch_download.download(context, job_id, options.format),
-        headers={"Content-Disposition": f'attachment; filename="{job_id}.{options.format}"'},
+        headers={"Content-Disposition": _attachment(name)},
         media_type=_MEDIA_TYPES[options.format],
     )
+
+
+def _attachment(name: str) -> str:
+    """Browsers read the second form. `curl -OJ` knows only the first, which must be ASCII."""
+    return f"attachment; filename=\"{quote(name)}\"; filename*=UTF-8''{quote(name)}"

@@ -9,6 +9,7 @@ from treefold.api.routes.jobs import accepted
 from treefold.operations.jobs.kinds import retraining
 from treefold.operations.models import aliases, registry
 from treefold.operations.upkeep import tidying
+from treefold.schemas import examples
 from treefold.schemas.common import Name, Page
 from treefold.schemas.jobs import Job
 from treefold.schemas.models import (
@@ -33,10 +34,10 @@ Ref = Annotated[
     str,
     Path(
         description="An id, `name@3`, `name@alias`, or `name` for the alias `current`.",
-        examples=["iris"],
+        examples=[examples.NAME],
     ),
 ]
-ModelName = Annotated[Name, Path(examples=["iris"])]
+ModelName = Annotated[Name, Path(examples=[examples.NAME])]
 Alias = Annotated[Name, Path(examples=["current"])]
 
 

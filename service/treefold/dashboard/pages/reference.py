@@ -23,9 +23,10 @@ def show_reference(request: Request, context: PageContext) -> Response:
 
 
 def _real_ids(context: Context) -> dict[str, str]:
-    """For each made-up id in the examples, one that belongs to the model `iris`."""
-    for model in list_models(context, ModelFilter(name="iris", limit=_VERSIONS_TRIED)).items:
-        if model.job_id and unless_deleted(get_dataset, context, model.dataset_id):
+    """For each made-up id in the examples, one that belongs to the examples' own dataset."""
+    for model in list_models(context, ModelFilter(name=examples.NAME, limit=_VERSIONS_TRIED)).items:
+        dataset = unless_deleted(get_dataset, context, model.dataset_id)
+        if model.job_id and dataset and dataset.name == examples.NAME:
             ids = {examples.DATASET_ID: model.dataset_id, examples.JOB_ID: model.job_id}
             wanted = JobFilters(
                 kind=["batch"], state=["succeeded"], dataset_id=model.dataset_id, limit=1

@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from treefold.dashboard.routing import PageContext, page_router
 from treefold.errors import NotFound, suggest
 from treefold.operations.datasets.datasets import create_dataset
+from treefold.schemas import examples
 from treefold.schemas.datasets import UploadOptions
 
 router = page_router("/ui/samples")
@@ -30,15 +31,21 @@ def _moons() -> list[str]:
     return ["x1,x2,moon", *(f"{x:.4f},{y:.4f},{('upper', 'lower')[n]}" for (x, y), n in rows)]
 
 
-_SAMPLES = {"iris": _iris, "moons": _moons}
+# Each with its dataset's name. /docs has a copy of its own, which its examples may delete.
+_SAMPLES = {
+    "iris": (_iris, "iris.csv"),
+    "moons": (_moons, "moons.csv"),
+    "docs": (_iris, examples.NAME),
+}
 
 
 @router.post("/{sample}")
 def add_sample(sample: str, context: PageContext) -> Response:
     if sample not in _SAMPLES:
         raise NotFound("sample_not_found", f"There is no such sample. {suggest(sample, _SAMPLES)}")
+    lines, name = _SAMPLES[sample]
     with TemporaryDirectory(dir=context.scratch_dir) as folder:
         path = Path(folder, "sample")
-        path.write_text("\n".join(_SAMPLES[sample]()))
-        dataset = create_dataset(context, path, f"{sample}.csv", UploadOptions())
+        path.write_text("\n".join(lines()))
+        dataset = create_dataset(context, path, name, UploadOptions())
     return RedirectResponse(f"/ui/datasets/{dataset.id}", 303)

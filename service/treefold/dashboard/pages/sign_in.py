@@ -1,6 +1,7 @@
 """Trade an API key for a session cookie, and give it up again."""
 
 import re
+import shlex
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -17,9 +18,26 @@ router = APIRouter()
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
+def _page(request: Request, wanted: str, status: int = 200, error: str | None = None) -> Response:
+    """Anyone may see this page, so only a visitor on this machine is told where the data is."""
+    settings, is_local = (
+        request.app.state.context.settings,
+        request.app.state.is_local(request.scope),
+    )
+    return render(
+        request,
+        "sign_in.html",
+        status,
+        wanted=wanted,
+        error=error,
+        data_dir=shlex.quote(str(settings.data_dir.resolve())) if is_local else None,
+        has_database_url=settings.database_url is not None,
+    )
+
+
 @router.get(SIGN_IN_PATH)
 def show_sign_in(request: Request, wanted: Annotated[str, Query(alias="next")] = "/") -> Response:
-    return render(request, "sign_in.html", wanted=wanted, error=None)
+    return _page(request, wanted)
 
 
 @router.post(SIGN_IN_PATH)
@@ -31,7 +49,7 @@ def sign_in(
     try:
         token = sessions.sign_in(request.app.state.context, key)
     except (Unauthorized, Forbidden) as error:
-        return render(request, "sign_in.html", error.status, wanted=wanted, error=error.detail)
+        return _page(request, wanted, error.status, error.detail)
     response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303)
     response.set_cookie(
         COOKIE,

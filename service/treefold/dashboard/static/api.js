@@ -1,10 +1,8 @@
 // Calls to the JSON API, which the session's cookie opens.
 
-import { controlsIn, readControls } from "./controls.js";
 import { members, toJson } from "./json.js";
 import { clearError, showError } from "./messages.js";
 
-export { Verbatim } from "./json.js";
 export { alertOf, element, worded } from "./messages.js";
 
 // Behind a proxy, the service may lie under a prefix, which this file's own address shows.
@@ -72,9 +70,12 @@ export async function attempt(holder, work) {
   if (failure) showError(holder, failure);
 }
 
-/** Leaves for `url`. It never resolves, so that buttons stay off until the page has gone. */
-export function leave(url) {
-  if (url) location.assign(addressOf(url));
+/**
+ * Leaves for `url`. It never resolves, so that buttons stay off until the page has gone.
+ * `isForGood` takes this page out of the history, as when what it shows has been deleted.
+ */
+export function leave(url, { isForGood = false } = {}) {
+  if (url) location[isForGood ? "replace" : "assign"](addressOf(url));
   else location.reload();
   return new Promise(() => {});
 }
@@ -84,11 +85,4 @@ export function onSubmit(form, work) {
     event.preventDefault();
     attempt(form, work);
   });
-}
-
-/** A field's value as the API takes it. An empty one is null. */
-export const valueOf = (field) => readControls([field]) ?? null;
-
-export function valuesIn(holder) {
-  return Object.fromEntries(controlsIn(holder).map((field) => [field.name, valueOf(field)]));
 }

@@ -2,6 +2,7 @@
 
 import { attempt, call, leave, onSubmit } from "./api.js";
 import { driveForm, send } from "./form.js";
+import { onChoice } from "./sending.js";
 
 function tagsIn(text) {
   const lines = text.split("\n").filter((line) => line.trim());
@@ -46,9 +47,9 @@ const importing = document.getElementById("import");
 if (importing) {
   const [field, button] = importing.children;
   button.addEventListener("click", () => field.click());
-  field.addEventListener("change", () =>
+  onChoice(field, ([file]) =>
     attempt(importing, async () => {
-      const model = await call("POST", "/v1/models", field.files[0]).finally(() => (field.value = ""));
+      const model = await call("POST", "/v1/models", file);
       await leave(`/ui/models/${model.id}`);
     }),
   );

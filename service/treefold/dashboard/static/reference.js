@@ -19,7 +19,7 @@ async function run(path, body) {
 
 /** Adds the iris table, runs the example of a search on it, and gives the table's id. */
 async function trainIris() {
-  const dataset_id = (await request("POST", "/ui/samples/iris")).url.split("/").pop();
+  const dataset_id = (await request("POST", "/ui/samples/docs")).url.split("/").pop();
   const { example } = (await readDocument()).paths["/v1/searches"].post.requestBody.content["application/json"];
   await run("/v1/searches", { ...example, dataset_id });
   return dataset_id;
@@ -28,7 +28,7 @@ async function trainIris() {
 if (setUp) {
   setUp.querySelector("button").disabled = false;
   onSubmit(setUp, async () => {
-    await run("/v1/models/iris/batches", { dataset_id: setUp.dataset.dataset || (await trainIris()) });
+    await run(`/v1/models/${setUp.dataset.model}/batches`, { dataset_id: setUp.dataset.dataset || (await trainIris()) });
     await leave();
   });
 }

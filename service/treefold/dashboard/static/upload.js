@@ -1,68 +1,75 @@
-// Upload a dropped or chosen file. If it cannot be read, offer the options that may settle it.
+// Upload dropped or chosen files in turn. If one cannot be read, offer the options that may settle it.
 
-import { addressOf, UNREACHABLE, attempt, leave, onSubmit, problemIn, request, valuesIn, Verbatim } from "./api.js";
+import { attempt, leave, request } from "./api.js";
+import { driveForm } from "./form.js";
+import { onChoice, sendTable } from "./sending.js";
 
 const form = document.getElementById("upload");
 
-function send(file, options, onProgress) {
-  const body = new FormData();
-  for (const [name, value] of Object.entries(options)) {
-    if (value !== null) body.append(name, value instanceof Verbatim ? JSON.parse(value.text) : value);
+/**
+ * A copy of what the file holds now. Once it has been saved again, Chromium refuses to read it, and
+ * Firefox would send it cut to its old length.
+ */
+async function readAgain(file) {
+  try {
+    return new File([await new Response(file.stream()).blob()], file.name);
+  } catch {
+    throw new Error(`${file.name} has changed, so the browser needs you to drop or choose it again. These settings will stay.`);
   }
-  body.append("file", file);
-  // Only XMLHttpRequest tells how far an upload has come.
-  return new Promise((resolve, reject) => {
-    const sending = new XMLHttpRequest();
-    sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-    sending.onerror = () => reject(new Error(UNREACHABLE));
-    sending.onload = () =>
-      sending.status === 201
-        ? resolve(JSON.parse(sending.responseText))
-        : reject(problemIn(sending.status, sending.responseText));
-    sending.open("POST", addressOf("/v1/datasets"));
-    sending.send(body);
-  });
 }
 
 function takeFiles() {
-  const [zone, chooser, status, progress, retry] = [
-    ".drop", "[type=file]", "[role=status]", "progress", "[data-retry]",
+  const [zone, chooser, status, bar, retry, note] = [
+    ".drop", "[type=file]", "[role=status]", "progress", "[data-retry]", "#queue",
   ].map((selector) => form.querySelector(selector));
-  const invitation = status.textContent;
-  let file;
+  const [waiting, added] = [[], []];
+  let [refused, isSending] = [null, false];
+  const settings = driveForm(form, { submit: async () => sendInTurn(refused, await readAgain(refused)) });
+  const clearSettings = () => settings.update((asked) => (asked.body = {}));
 
-  async function upload() {
-    progress.hidden = false;
-    try {
-      const dataset = await send(file, valuesIn(retry), (share) => {
-        status.textContent = `${share < 1 ? "Sending" : "Reading"} ${file.name}…`;
-        if (share < 1) progress.value = share;
-        else progress.removeAttribute("value");
-      });
-      await leave(`/ui/datasets/${dataset.id}`);
-    } finally {
-      status.textContent = invitation;
-      progress.hidden = true;
-      retry.hidden = false;
+  function showQueue() {
+    const listed = (title, items) => (items.length ? `${title}: ${items.map((each) => each.name).join(", ")}. ` : "");
+    note.textContent = listed("Added", added) + listed("Waiting", waiting);
+    note.hidden = !note.textContent;
+  }
+
+  async function sendInTurn(file, content = file) {
+    [refused, isSending, retry.hidden] = [null, true, true];
+    for (; file; content = file = waiting.shift()) {
+      showQueue();
+      try {
+        added.push(await sendTable(content, settings.request.body, status, bar));
+      } catch (error) {
+        [refused, isSending, retry.hidden] = [file, false, false];
+        retry.querySelector("h2").textContent = `${file.name} was not added`;
+        throw error;
+      }
+      clearSettings();
     }
+    if (added.length) await leave(added.length === 1 ? `/ui/datasets/${added[0].id}` : "/ui/datasets");
+    isSending = false;
   }
 
-  function start(chosen) {
-    if (!chosen || !progress.hidden) return;
-    file = chosen;
-    form.reset();
-    retry.hidden = true;
-    attempt(form, upload);
+  /** In place of the refused file, if there is one. Its settings stay only for a file of its name. */
+  function start(file) {
+    if (file?.name !== refused?.name) clearSettings();
+    attempt(form, () => sendInTurn(file));
   }
 
-  onSubmit(form, upload);
-  chooser.addEventListener("change", () => start(chooser.files[0]));
+  function take(files) {
+    waiting.push(...(isSending ? files : files.slice(1)));
+    if (isSending) showQueue();
+    else if (files.length) start(files[0]);
+  }
+
+  onChoice(chooser, take);
+  document.getElementById("skip").addEventListener("click", () => start(waiting.shift()));
   // The whole page takes a drop, since a near miss would make the browser open the file.
   for (const name of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(name, (event) => {
       event.preventDefault();
       zone.classList.toggle("over", name === "dragover");
-      if (name === "drop") start(event.dataTransfer.files[0]);
+      if (name === "drop") take([...event.dataTransfer.files]);
     });
   }
 }

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -14,7 +15,8 @@ from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, NotFound
 from treefold.operations.context import Context, frees_space
-from treefold.schemas.common import Page, Paging
+from treefold.operations.datasets.corrections import carry_corrections
+from treefold.schemas.common import Notice, Page, Paging
 from treefold.schemas.datasets import Dataset, DatasetFilter, DatasetSummary, UploadOptions
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.database import page_of
@@ -38,6 +40,7 @@ def create_dataset(
     file_name: str | None,
     options: UploadOptions,
     once: IdempotencyKey | None = None,
+    warnings: Sequence[Notice] = (),
 ) -> Dataset:
     """The files are stored first, so a dataset that is listed can always be read."""
     dataset_id = new_id("ds")
@@ -62,6 +65,7 @@ def create_dataset(
             sha256=digest,
             **converted._asdict(),
         )
+        row.warnings = [*(each.model_dump() for each in warnings), *row.warnings]
         with context.database.begin() as db:
             add_once(db, row, once)
     except BaseException:
@@ -171,7 +175,9 @@ def reread_dataset(
             path.open("wb") as copy,
         ):
             shutil.copyfileobj(kept, copy)
-        return create_dataset(context, path, dataset.name, UploadOptions(**given), once)
+        outline = partial(context.upload_reader.outline, path)
+        options, warnings = carry_corrections(dataset, UploadOptions(**given), outline)
+        return create_dataset(context, path, dataset.name, options, once, warnings)
 
 
 def list_rows(context: Context, dataset_id: str, paging: Paging) -> Page[dict[str, Any]]:

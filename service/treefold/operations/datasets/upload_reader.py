@@ -3,9 +3,10 @@
 import gc
 import math
 import traceback
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from treefold.errors import InvalidInput, TreefoldError
 from treefold.processes import ChildPool, lower_priority
@@ -15,6 +16,8 @@ from treefold.settings import Settings
 if TYPE_CHECKING:
     from treefold.tables.storage import Converted
 
+Result = TypeVar("Result")
+
 # With two, a small upload need not wait for a large one.
 _AT_A_TIME = 2
 _DIED = (
@@ -22,6 +25,11 @@ _DIED = (
     "The process that read the file was stopped, most likely for lack of memory. "
     "Nothing was stored. Try again, or send a smaller file.",
 )
+
+
+class Outline(NamedTuple):
+    names: list[str]
+    sheet: str | None
 
 
 class UploadReader:
@@ -43,10 +51,17 @@ class UploadReader:
         self._children.stop()
 
     def convert(self, upload: Path, folder: Path, options: ReadOptions) -> "Converted":
-        arguments = (upload.absolute(), folder.absolute(), options, self._settings)
+        return self._read(_convert, upload, folder.absolute(), options)
+
+    def outline(self, upload: Path, options: ReadOptions) -> Outline:
+        """Which columns these options give."""
+        return self._read(_outline, upload, options)
+
+    def _read(self, read: Callable[..., Result], upload: Path, *given: Any) -> Result:
+        arguments = (upload.absolute(), *given, self._settings)
         if upload.stat().st_size < self._small_bytes:
-            return _convert(*arguments)
-        return self._children.call(_convert, *arguments)
+            return _guarded(read, *arguments)
+        return self._children.call(_guarded, read, *arguments)
 
 
 def _warm_up() -> None:
@@ -58,12 +73,23 @@ def _warm_up() -> None:
 
 
 def _convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings) -> "Converted":
-    import pyarrow as pa
-
     from treefold.tables.storage import convert
 
+    return convert(upload, folder, options, settings)
+
+
+def _outline(upload: Path, options: ReadOptions, settings: Settings) -> Outline:
+    from treefold.tables.read.read import read_cells
+
+    cells = read_cells(upload.read_bytes(), options, settings)
+    return Outline(cells.names, cells.parsing.get("sheet"))
+
+
+def _guarded(read: Callable[..., Result], *arguments: Any) -> Result:
+    import pyarrow as pa
+
     try:
-        return convert(upload, folder, options, settings)
+        return read(*arguments)
     except (TreefoldError, OSError, KeyboardInterrupt):
         raise
     except BaseException as error:  # A reader written in Rust panics with one of these.

@@ -67,7 +67,9 @@ def read_table(
         "skipped_rows": len(cells.skipped.before) if cells.skipped else 0,
         "column_names": cells.names,
         "types": {column.name: column.type for column in columns},
-        "missing": sorted(MISSING_MARKS if options.missing is None else {"", *options.missing}),
+        "missing": sorted(
+            {*(MISSING_MARKS if options.missing is None else [""]), *options.own_marks}
+        ),
         "decimal": options.decimal or _commonest(typed, "decimal") or ".",
         "day_first": _commonest(typed, "day_first")
         if options.day_first is None

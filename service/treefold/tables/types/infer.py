@@ -51,7 +51,11 @@ def type_column(name: str, array: pa.Array, hints: TypingHints, declared: Declar
     forced = (options.types or {}).get(name) or ("category" if declared == "nominal" else None)
     if not isinstance(array, pa.DictionaryArray):
         is_clean = array.type != pa.float64() or not pc.any(pc.is_inf(array)).as_py()
-        if forced in (None, _TYPES.get(array.type, "number")) and is_clean and not options.missing:
+        if (
+            forced in (None, _TYPES.get(array.type, "number"))
+            and is_clean
+            and not options.own_marks
+        ):
             return _Column(name, array, hints, None).finish_typed(*in_bulk.settle(array))
         array = coded(pa.array(map(as_text, array.to_pylist()), pa.string()))
         hints = TypingHints(options.model_copy(update={"decimal": None}), hints.place_of)
@@ -66,12 +70,13 @@ class _Column:
     ) -> None:
         self.name, self.array, self.hints, self.forced = name, array, hints, forced
         self.warnings: list[Notice] = []
-        self.given = hints.options.missing
-        self.marks = MISSING_MARKS if self.given is None else {"", *map(trim, self.given)}
+        self.has_usual_marks = hints.options.missing is None
+        self.given = set(map(trim, hints.options.own_marks))
+        self.marks = (MISSING_MARKS if self.has_usual_marks else {""}) | self.given
 
     def infer(self, declared: Declared | None) -> Typed:
         distinct = self.array.dictionary
-        mark_numbers = {parse_plain(mark) for mark in self.given or ()} - {None}
+        mark_numbers = {parse_plain(mark) for mark in self.given} - {None}
         if len(distinct) > _FEW and not (self.forced or mark_numbers):
             texts = pc.utf8_trim_whitespace(distinct)
             texts = pc.if_else(pc.is_in(texts, pa.array(self.marks)), None, texts)
@@ -115,7 +120,7 @@ class _Column:
         for kind in islice(kinds, _FEW):
             if kind in READERS and kind not in tried:
                 tried.add(kind)
-                is_mark = is_no_quantity if self.given is None else _has_failed
+                is_mark = is_no_quantity if self.has_usual_marks else _has_failed
                 known = known or list(filterfalse(is_mark, self.counts))
                 parsed = READERS[kind](known, self.hints, bool(self.forced))
                 if parsed and (not best or self._rows(parsed.values) > self._rows(best.values)):
@@ -182,9 +187,10 @@ class _Column:
         counts, is_nominal = self.counts, declared == "nominal"
         if not (self.forced or self.warnings):
             self._report_lookalikes()
-        if self.given is None and self.gaps:
+        if self.has_usual_marks and self.gaps:
             is_code = "NA" in self.gaps and category_columns.na_is_a_code(counts)
             kept = self.gaps.keys() - {""} if is_nominal else {"NA"} if is_code else set()
+            kept -= self.given
             counts, self.marks = (
                 counts | {mark: self.gaps[mark] for mark in kept},
                 self.marks - kept,

@@ -35,7 +35,7 @@ def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
         and not (place in cells.declared or name in (options.types or ()) or DATE_NAME.search(name))
     ]
     is_wide = len(places) >= max(cells.n_rows, _FEWEST_COLUMNS)
-    if not is_wide or options.missing is not None or options.decimal:
+    if not is_wide or options.missing is not None or options.own_marks or options.decimal:
         return {}
     arrays = [in_one_piece(cells.arrays[place]) for place in places]
     pool = _Pool(coded(pa.concat_arrays(arrays)), len(places))

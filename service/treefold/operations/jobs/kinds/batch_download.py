@@ -1,6 +1,8 @@
 """Stream a batch's predictions, a piece at a time, from the Parquet file that its job wrote."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from typing import IO
@@ -13,14 +15,18 @@ import pyarrow.parquet as pq
 
 from treefold.errors import Conflict, NotFound
 from treefold.operations.context import Context
+from treefold.operations.datasets.datasets import get_dataset
 from treefold.operations.jobs.jobs import get_job
 from treefold.operations.jobs.kinds.batch import output_key
+from treefold.operations.models.registry import get_model
 from treefold.schemas.batches import BatchFormat
 from treefold.store.checksums import open_whole
 
 # JSON Lines are made under the interpreter's lock, and CSV outside it.
 _CELLS_PER_PIECE = {"jsonl": 8192, "csv": 262_144}
 _BYTES_PER_PIECE = 1 << 20
+_EXTENSIONS = re.compile(r"(?:\.[A-Za-z]{2,7}){1,2}$")
+_LONGEST_STEM = 50  # File systems allow 255 bytes, and a letter may take three.
 _FORMULA = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 _NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 
@@ -38,6 +44,18 @@ def download(context: Context, job_id: str, file_format: BatchFormat) -> Iterato
             f"Job {job.id} is in state {job.state!r}; its download is there once it has succeeded.",
         )
     return converted(open_whole(context.artifacts, output_key(job.id, job.attempt)), file_format)
+
+
+def file_name(context: Context, job_id: str, file_format: BatchFormat) -> str:
+    """Such as `june-churn-3-predictions.csv`, without the name of what has been deleted since."""
+    job, parts = get_job(context, job_id), []
+    with suppress(NotFound):
+        table = _EXTENSIONS.sub("", get_dataset(context, job.dataset_id).name)
+        parts.append("-".join(re.findall(r"\w+", table))[:_LONGEST_STEM])
+    with suppress(NotFound):
+        model = get_model(context, job.plan.get("model_id", ""))
+        parts.append(f"{model.name}-{model.version}")
+    return "-".join(filter(None, [*parts, f"predictions.{file_format}"]))
 
 
 def converted(file: IO[bytes], file_format: BatchFormat) -> Iterator[bytes]:
