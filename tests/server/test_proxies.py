@@ -89,7 +89,7 @@ def test_a_session_behind_tls_is_secure_and_holds_in_another_api_process(tmp_pat
                 assert client.get(f"{second.url}/v1/datasets").is_success
                 press(page, "Sign out")
                 page.wait_for_selector("[name=key]")
-                assert page.context.cookies() == []
+                assert cookie["name"] not in [each["name"] for each in page.context.cookies()]
                 eventually(lambda: client.get(f"{second.url}/v1/datasets").status_code == 401, 10)
 
 

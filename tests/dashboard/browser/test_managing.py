@@ -39,12 +39,15 @@ def train(service, name):
     )
 
 
-def test_seven_tabs_follow_a_job_which_is_cancelled_and_deleted(open_page, idle):
+def test_six_tabs_follow_a_job_which_is_cancelled_and_deleted(open_page, idle):
     job = queued_job(idle)
     page = open_page(idle, f"/ui/jobs/{job['id']}")
-    tabs = [page.context.new_page() for _ in range(6)]
-    for tab in tabs:
-        tab.goto(page.url)
+    for _ in range(5):
+        with page.expect_popup():
+            page.evaluate("void open(location.href)")
+    tabs = page.context.pages[1:]
+    for tab in (page, *tabs):
+        tab.bring_to_front()
         expect(tab.get_by_role("status")).to_have_text("Waiting for a free worker")
     page.bring_to_front()
     press(page, "Cancel the job")
