@@ -77,9 +77,10 @@ def _write_parquet(data: pa.Table, path: Path) -> None:
     # Measurements seldom repeat, and a few rows save nothing, so a dictionary of them is wasted work.
     fields = data.schema if data.num_rows > _FEWEST_ROWS_FOR_DICTIONARY else ()
     repeating = [field.name for field in fields if not pa.types.is_floating(field.type)]
-    pq.write_table(
-        data, path, size, use_dictionary=repeating, write_statistics=False, store_schema=False
-    )
+    with pa.output_stream(path, buffer_size=1 << 20) as file:  # Else each column is two writes.
+        pq.write_table(
+            data, file, size, use_dictionary=repeating, write_statistics=False, store_schema=False
+        )
 
 
 def read_columns(file: IO[bytes], names: Sequence[str] | None) -> pa.Table:
