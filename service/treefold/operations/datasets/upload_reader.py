@@ -69,7 +69,9 @@ def _warm_up() -> None:
     from treefold.tables.read.read import read_table
 
     read_table(b"number,word\n1.5,warm\n")
-    gc.freeze()  # A wide table sets off many collections, each of which would walk every module.
+    # A wide table sets off many collections, each of which would walk every module and column.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def _convert(upload: Path, folder: Path, options: ReadOptions, settings: Settings) -> "Converted":

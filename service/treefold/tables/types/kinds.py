@@ -11,7 +11,7 @@ from treefold.tables.types.spellings import MISSING_MARKS, TRUTHS, is_no_quantit
 Kind = Literal["missing", "truth", "number", "duration", "date", "word"]
 
 # A value has a digit near its start. One or two letters before that make a code, but for `PT1H`.
-_MAY_BE_VALUE = re.compile(r"(?![A-OQ-Za-z][A-Za-z]?[\d_-])\D{0,39}\d")
+MAY_BE_VALUE = re.compile(r"(?![A-OQ-Za-z][A-Za-z]?[\d_-])\D{0,39}\d")
 _LOOKALIKES: dict[Kind, re.Pattern[str]] = {
     # In a form or a language that is not read.
     "date": re.compile(
@@ -28,7 +28,7 @@ _LOOKALIKES: dict[Kind, re.Pattern[str]] = {
 
 
 def kind_of(cell: str) -> Kind:
-    if _MAY_BE_VALUE.match(cell):
+    if MAY_BE_VALUE.match(cell):
         if parse_number(cell) or parse_number(cell, ","):
             return "number"
         if parse_date(cell, True) or parse_date(cell, False):
@@ -46,5 +46,4 @@ def is_value(cell: str) -> bool:
 
 def looks_like(word: str) -> Kind | None:
     """What a person takes a word for, such as `<5` or `3 janv. 2024`."""
-    forms = _LOOKALIKES.items() if _MAY_BE_VALUE.match(word) else None
-    return next((kind for kind, form in forms if form.fullmatch(word)), None) if forms else None
+    return next((kind for kind, form in _LOOKALIKES.items() if form.fullmatch(word)), None)

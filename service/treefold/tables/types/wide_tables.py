@@ -19,11 +19,12 @@ from treefold.tables.table import in_one_piece
 from treefold.tables.types.category_columns import is_free_text, truth_labels
 from treefold.tables.types.dates import TIMESTAMP, parse_date
 from treefold.tables.types.infer import DATE_NAME, Typed
-from treefold.tables.types.kinds import kind_of, looks_like
-from treefold.tables.types.number_columns import PLAIN_NUMBER, READERS
+from treefold.tables.types.kinds import MAY_BE_VALUE, kind_of, looks_like
+from treefold.tables.types.number_columns import ISO_DAY, PLAIN_NUMBER, READERS
 from treefold.tables.types.spellings import MISSING_MARKS, TRUTHS, fold
 
-_FEWEST_COLUMNS = 50
+# In longer columns, the cost of a call for each is small beside its work.
+_FEWEST_COLUMNS, _MOST_ROWS = 50, 500
 
 
 def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
@@ -34,37 +35,35 @@ def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
         if pa.types.is_string(array.type)
         and not (place in cells.declared or name in (options.types or ()) or DATE_NAME.search(name))
     ]
-    is_wide = len(places) >= max(cells.n_rows, _FEWEST_COLUMNS)
+    is_wide = len(places) >= _FEWEST_COLUMNS and 0 < cells.n_rows <= _MOST_ROWS
     if not is_wide or options.missing is not None or options.own_marks or options.decimal:
         return {}
     arrays = [in_one_piece(cells.arrays[place]) for place in places]
     pool = _Pool(coded(pa.concat_arrays(arrays)), len(places))
     has_marks, n_rows, typed = pool.has(pool.is_mark & ~pool.match("")), cells.n_rows, {}
     for kind, distinct, chosen in [*pool.numbers(), *pool.others()]:
-        values = distinct.take(pool.codes[chosen].ravel())
-        for start, n in enumerate(np.flatnonzero(chosen).tolist()):
-            place, own = places[n], values.slice(start * n_rows, n_rows)
-            array, own_kind, conventions = arrays[n], kind, dict[str, Any]()
-            if kind == "category" and 2 * pool.n_texts[n] > n_rows:
+        values, numbers = distinct.take(pool.codes[chosen].ravel()), np.flatnonzero(chosen).tolist()
+        for start, n in enumerate(numbers):
+            own, n_texts = values.slice(start * n_rows, n_rows), int(pool.n_texts[n])
+            own_kind, conventions = kind, dict[str, Any]()
+            if kind == "category" and 2 * n_texts > n_rows:
                 own_kind = "text" if is_free_text(Counter(filter(None, own.to_pylist()))) else kind
             elif kind == "boolean":
-                counts = Counter(
-                    text for text in array.to_pylist() if text and text not in MISSING_MARKS
-                )
-                labels = truth_labels({text: TRUTHS[text.lower()] for text in counts}, counts)
+                texts = dict.fromkeys({*arrays[n].to_pylist()} - MISSING_MARKS - {None}, 1)
+                labels = truth_labels({text: TRUTHS[text.lower()] for text in texts}, texts)
                 conventions = {"labels": labels} if labels else {}
             elif kind == "datetime" or pool.is_open[n]:
                 conventions = {"date_only": True} if kind == "datetime" else {"decimal": "."}
             column = Column(
-                name=cells.names[place],
+                name=cells.names[places[n]],
                 type=own_kind,
                 n_missing=own.null_count,
-                n_distinct=pool.n_texts[n],
+                n_distinct=n_texts,
                 conventions=conventions,
             )
-            spelling = array if has_marks[n] or kind == "boolean" else None
+            spelling = arrays[n] if has_marks[n] or kind == "boolean" else None
             proves = {"decimal": "."} if kind == "number" and pool.shows_point[n] else {}
-            typed[place] = Typed(own, column, spelling, proves, [])
+            typed[places[n]] = Typed(own, column, spelling, proves, [])
     return typed
 
 
@@ -119,6 +118,8 @@ class _Pool:
         found, is_left = [], ~may_be_code
         for kind, storage, read in _READERS:
             values = list(map(read, texts))
+            if values.count(None) == len(values):
+                continue
             keys = pa.array([v if v is None else str(v).casefold() for v in values], pa.string())
             codes = np.asarray(keys.dictionary_encode().indices.take(spread), float)
             fits = is_left & self.fit(~np.isnan(codes))
@@ -128,14 +129,16 @@ class _Pool:
 
 
 def _as_day(text: str) -> datetime | None:
-    return parse_date(text) if len(text) == 10 and text[4] == text[7] == "-" else None
+    return parse_date(text) if ISO_DAY.fullmatch(text) else None
 
 
 def _as_word(text: str) -> str | None:
-    is_clean = (
-        text[0].isalnum() and text[-1] != "." and text.isprintable() and fold(text, True) == text
-    )
-    return text if is_clean and kind_of(text) not in READERS and not looks_like(text) else None
+    if MAY_BE_VALUE.match(text) and (kind_of(text) in READERS or looks_like(text)):
+        return None
+    if text.isascii() and text.isalnum():
+        return text
+    is_clean = text[0].isalnum() and text[-1] != "." and text.isprintable()
+    return text if is_clean and fold(text, keep_case=True) == text else None
 
 
 _READERS: list[tuple[ColumnType, pa.DataType, Callable[[str], object]]] = [
