@@ -191,7 +191,7 @@ def test_a_large_batch_gets_the_answers_of_single_rows(kind):
     rows[:100, 0] = edges[edges < 1e300][:100]
     alone = np.concatenate([ensemble.predict(row[None]) for row in rows[:300]])
     assert (ensemble.predict(rows, n_threads=2)[:300] == alone).all()
-    assert isinstance(ensemble.predictor._coding, SmallTrees)
+    assert isinstance(ensemble.predictor.coding, SmallTrees)
 
 
 @pytest.mark.parametrize("algorithm", [BOOST, "random_forest"])

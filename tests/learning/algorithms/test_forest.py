@@ -45,9 +45,17 @@ def test_a_large_batch_is_coded_without_changing_an_answer(algorithm, n_levels):
     ]
     matrix[: len(on_the_line), 0] = on_the_line
     plain = np.concatenate([forest.predict(part) for part in np.split(matrix, 50)])
-    assert "_coding" not in vars(forest.predictor)
+    assert forest.predictor.coding is None
     assert (forest.predict(matrix, n_threads=2) == plain).all()
-    assert (vars(forest.predictor)["_coding"] is None) == (n_levels == 32)
+    assert (forest.predictor.coding is None) == (n_levels == 32)
+
+
+def test_a_tree_too_broad_to_be_coded_is_walked_as_it_is():
+    random = np.random.default_rng(0)
+    matrix = random.permutation(1 << 18)[:, None] * 1.0
+    tree = fit(training_data(matrix, matrix[:, 0].copy()), "cart")
+    assert (tree.predict(np.tile(matrix, (5, 1)))[: len(matrix)] == matrix).all()
+    assert tree.predictor._has_tried_coding and tree.predictor.coding is None
 
 
 def test_float32_rows_are_compared_in_float64(training):

@@ -4,35 +4,27 @@ import numpy as np
 
 from treefold.core.jit.kernel import inlined, signed, unsigned
 
+_VALUES_AT_ONCE = 512
+
 
 @inlined
 def search_thresholds(
     ascending: np.ndarray, values: np.ndarray, if_nan: int, found: np.ndarray
 ) -> None:
     """For each value, how many thresholds lie below it. The last one is infinite."""
-    last = len(values) - 1
-    # Four searches take each step together, so that none waits for its own last comparison.
-    for first in range(0, len(values), 4):
-        rows = (
-            unsigned(first),
-            unsigned(min(first + 1, last)),
-            unsigned(min(first + 2, last)),
-            unsigned(min(first + 3, last)),
-        )
-        w, x, y, z = values[rows[0]], values[rows[1]], values[rows[2]], values[rows[3]]
-        a = b = c = d = 0
+    # Many searches take each step together, so that none waits for its own last comparison.
+    for start in range(0, len(values), _VALUES_AT_ONCE):
+        some, places = values[start : start + _VALUES_AT_ONCE], found[start:]
+        places[: len(some)] = 0
         span = len(ascending)
         while span > 1:
             half = span >> 1
             middle = ascending[unsigned(half - 1) :]
-            a += half & _ones_if_below(middle[unsigned(a)], w)
-            b += half & _ones_if_below(middle[unsigned(b)], x)
-            c += half & _ones_if_below(middle[unsigned(c)], y)
-            d += half & _ones_if_below(middle[unsigned(d)], z)
+            for row in range(len(some)):
+                places[row] += half & _ones_if_below(middle[places[row]], some[row])
             span -= half
-        found[rows[0]], found[rows[1]], found[rows[2]], found[rows[3]] = a, b, c, d
-    for row in range(len(values)):
-        found[row] = if_nan if np.isnan(values[row]) else found[row]
+        for row in range(len(some)):
+            places[row] = if_nan if np.isnan(some[row]) else places[row]
 
 
 @inlined

@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable, Mapping
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from treefold.core.data.category_means import look_up_categories
 from treefold.core.jit.threads import blocks, ordered_map
 from treefold.core.predict.rank_coded import Coding, code_nodes, code_rows
 from treefold.core.predict.small_trees import SmallTrees, as_small_trees, sum_small_trees
+from treefold.core.predict.sum_coded import sum_coded_leaves
 from treefold.core.predict.sum_leaves import (
     WalkedTrees,
     add_leaf_values,
@@ -30,7 +30,7 @@ from treefold.core.tree.nodes import SUBSET
 
 _BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
 
-_WALKS_PER_CODED_NODE = 6
+_WALKS_PER_CODED_NODE, _COLUMNS_PER_TREE = 2, 2
 
 
 class _Scratch(threading.local):
@@ -48,6 +48,8 @@ class Predictor:
         self._trees, self._category_values = trees, category_values
         self._walked = WalkedTrees(trees.roots, trees.nodes, *trees.leaf_values)
         self._n_walks = 0
+        self.coding: SmallTrees | Coding | None = None
+        self._has_tried_coding = False
 
     def leaves(self, tree: int, inputs: WalkInputs, rows: np.ndarray) -> np.ndarray:
         """`inputs` are as the trees see them, with any categories looked up."""
@@ -67,7 +69,7 @@ class Predictor:
         if len(matrix) == 1:
             finish(self._sum_block(matrix, sums, None))
             return sums
-        coding = self._coding if self._is_worth_coding(len(matrix)) else None
+        coding = self._code(n_threads) if self._is_worth_coding(len(matrix)) else None
 
         def predict_block(rows: range) -> None:
             some = slice(rows.start, rows.stop)
@@ -79,20 +81,21 @@ class Predictor:
             pass
         return sums
 
-    @cached_property
-    def _coding(self) -> SmallTrees | Coding | None:
-        trees, n_columns = self._trees, len(self._trees.is_category)
-        return as_small_trees(trees) or code_nodes(trees.nodes, n_columns)
+    def _code(self, n_threads: int) -> SmallTrees | Coding | None:
+        if not self._has_tried_coding:
+            self.coding = as_small_trees(self._trees) or code_nodes(self._trees, n_threads)
+            self._has_tried_coding = True
+        return self.coding
 
     def _is_worth_coding(self, n_rows: int) -> bool:
         """True once the rows so far would have paid for converting thresholds to ranks.
 
-        Converting one input value costs about as much as it saves in one tree.
+        Converting one input value costs about half of what coding saves in one tree.
         """
         trees = self._trees
         if (
             n_rows < LANES
-            or trees.n_trees <= len(trees.is_category)
+            or _COLUMNS_PER_TREE * trees.n_trees <= len(trees.is_category)
             or trees.max_node_kind > SUBSET
         ):
             return False
@@ -119,8 +122,9 @@ class Predictor:
         if isinstance(coding, SmallTrees):
             sum_small_trees(coding, matrix, sums)
         elif coding:
-            rank_coded = walked._replace(nodes=coding.steps)
-            sum_leaves(rank_coded, None, code_rows(coding, matrix), *_scratch.arrays, sums)
+            cells, coded = code_rows(coding, matrix), walked._replace(nodes=coding.steps)
+            inputs = WalkInputs(cells.ravel(), cells[0].size, False)
+            sum_coded_leaves(coded, coding.usual_depths, inputs, *_scratch.arrays, sums)
         else:
             sum_leaves(walked, kind, walk_inputs(matrix), *_scratch.arrays, sums)
         return sums

@@ -10,13 +10,12 @@ from treefold.core.predict.walk import LANES, Lanes, SharedWalk, WalkInputs, rea
 from treefold.core.tree.node_table import LeafValues
 from treefold.core.tree.nodes import Tree
 
-# A tree is fetched ahead if the rows will visit most of it, and it fits the processor's cache.
 _NODES_PER_ROW, _CACHED_NODES = 16, 1 << 16
 
 
 class WalkedTrees(NamedTuple):
     roots: np.ndarray
-    nodes: np.ndarray  # NODE, or STEP if they are rank-coded
+    nodes: np.ndarray
     value_start: np.ndarray
     slots: np.ndarray
     values: np.ndarray
@@ -62,7 +61,7 @@ def add_leaf_values(
 @kernel
 def sum_leaves(
     trees: WalkedTrees,
-    max_node_kind: int | None,
+    max_node_kind: int,
     inputs: WalkInputs,
     lanes: Lanes,
     leaves: np.ndarray,
@@ -75,18 +74,26 @@ def sum_leaves(
         some = roots[first : first + trees_at_once]
         root = signed(some[0])
         end = signed(roots[first + 1]) if first + 1 < len(roots) else len(nodes)
-        if trees_at_once == 1 and end - root < min(_NODES_PER_ROW * n_rows, _CACHED_NODES):
-            _fetch(nodes[root:end])
-            _fetch(value_start[root:end])
-            _fetch(slots[value_start[root] : value_start[end]])
-            _fetch(values[value_start[root] : value_start[end]])
+        if trees_at_once == 1:
+            fetch_trees(trees, root, end, n_rows)
         for start in range(0, n_rows, LANES):
             size = min(LANES, n_rows - start)
             _start_lanes(lanes, some, start, size, inputs.row_length)
             walk(nodes, max_node_kind, inputs, lanes, len(some) * size, leaves)
             for tree in range(len(some)):
                 reached = leaves[tree * size : (tree + 1) * size]
-                _add_values(sums[start:], reached, LeafValues(value_start, slots, values))
+                add_reached_values(sums[start:], reached, LeafValues(value_start, slots, values))
+
+
+@inlined
+def fetch_trees(trees: WalkedTrees, start: int, stop: int, n_rows: int) -> None:
+    """Ask for these nodes ahead, if the rows will visit most and they fit the processor's cache."""
+    if stop - start < min(_NODES_PER_ROW * n_rows, _CACHED_NODES):
+        first, last = trees.value_start[start], trees.value_start[stop]
+        _fetch(trees.nodes[start:stop])
+        _fetch(trees.value_start[start:stop])
+        _fetch(trees.slots[first:last])
+        _fetch(trees.values[first:last])
 
 
 @inlined
@@ -105,7 +112,7 @@ def _start_lanes(lanes: Lanes, roots: np.ndarray, start: int, size: int, row_len
 
 
 @inlined
-def _add_values(sums: np.ndarray, leaves: np.ndarray, leaf_values: LeafValues) -> None:
+def add_reached_values(sums: np.ndarray, leaves: np.ndarray, leaf_values: LeafValues) -> None:
     value_start, slots, values = leaf_values
     for row in range(len(leaves)):
         leaf = leaves[row]

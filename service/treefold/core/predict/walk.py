@@ -17,7 +17,7 @@ from treefold.core.tree.nodes import (
 )
 
 LANES = 512
-_STEPS_BETWEEN_CHECKS = 5
+_STEPS_BETWEEN_CHECKS = 4
 # A subset's mask lies in [2^32, 2^33), so as a float it has category `c` in bit 20 + c. Adding this
 # to a code leaves 20 + c in the sum's lowest bits, where a shift finds it.
 _TO_MASK_BIT = 2.0**52 + 52 - MISSING_BIT
@@ -139,28 +139,36 @@ def _walk(
     for lane in range(size):
         origins[lane] = lane
     while size:
-        for _ in range(_STEPS_BETWEEN_CHECKS - 1):
-            for lane in range(size):
-                at[lane] = _step(nodes[at[lane]], max_node_kind, cells, starts[lane], has_missing)
         n_left = 0
         for lane in range(size):
             position, start, origin = at[lane], starts[lane], origins[lane]
-            leaves[origin] = reached = _step(
-                nodes[position], max_node_kind, cells, start, has_missing
+            leaves[origin] = reached = step(
+                nodes, position, max_node_kind, cells, start, has_missing
             )
             kept = unsigned(n_left)
             at[kept], starts[kept], origins[kept] = reached, start, origin
             n_left += reached != position
         size = n_left
+        for _ in range(_STEPS_BETWEEN_CHECKS - 1):
+            for lane in range(size):
+                at[lane] = step(nodes, at[lane], max_node_kind, cells, starts[lane], has_missing)
 
 
 @inlined
-def _step(
-    node: Any, max_node_kind: int | None, cells: np.ndarray, start: int, has_missing: bool
+def step(
+    nodes: np.ndarray,
+    position: int,
+    max_node_kind: int | None,
+    cells: np.ndarray,
+    start: int,
+    has_missing: bool,
 ) -> int:
+    """The next node of the row whose cells begin at `start`."""
+    node = nodes[position]
     if max_node_kind is None:
         cell = signed(cells[start + node.column])
-        return node.child + unsigned(signed(node.operand) << (cell & 63) < cell)
+        is_below = unsigned((signed(node.operand) << (cell & 63)) - cell) >> unsigned(63)
+        return position + node.child + is_below
     value = np.float64(cells[start + node.column])
     if max_node_kind == MULTIWAY and node.kind == MULTIWAY:
         return unsigned(node.child + (int(value) if value >= 0 else signed(node.missing)))
