@@ -10,6 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 
+from treefold.core.jit.vectors import define_vector
+
 WIDTH = 8
 _numba: Any = extending
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -33,40 +35,13 @@ def total(vec8: Any) -> float:
     return float(vec8.sum())
 
 
-class _Vec8(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vec8")
-
-
-_VEC8 = _Vec8()
-
-
-@_numba.register_model(_Vec8)
-class _InRegisters(_numba.models.PrimitiveModel):
-    def __init__(self, manager: Any, vec8: Any) -> None:
-        super().__init__(manager, vec8, _VECTOR)
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
-
-
-@_numba.intrinsic
-def _load(typing: Any, table: Any, line: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
-
-    return _VEC8(table, types.int64), generate
-
-
-@_numba.intrinsic
-def _store(typing: Any, table: Any, line: Any, vec8: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
-        return context.get_dummy_value()
-
-    return types.void(table, types.int64, _VEC8), generate
+_INSTRUCTIONS = {
+    operator.add: "fadd",
+    operator.sub: "fsub",
+    operator.mul: "fmul",
+    operator.truediv: "fdiv",
+}
+_VEC8, _load, _store = define_vector("Vec8", _VECTOR, 8, _INSTRUCTIONS)
 
 
 @_numba.intrinsic
@@ -90,24 +65,10 @@ def _total(typing: Any, vec8: Any) -> Any:
     return types.float64(_VEC8), generate
 
 
-def _define_operator(function: Any, instruction: str) -> None:
-    @_numba.type_callable(function)
-    def result_type(context: Any) -> Any:
-        return lambda left, right: _VEC8 if left == right == _VEC8 else None
-
-    @_numba.lower_builtin(function, _Vec8, _Vec8)
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments)
-
-
 def _compile_as(function: Any, body: Any) -> None:
     _numba.overload(function, {"forceinline": True, "_nrt": False}, strict=False)(lambda *_: body)
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
 _compile_as(load, lambda table, line: _load(table, line))
 _compile_as(store, lambda table, line, vec8: _store(table, line, vec8))
 _compile_as(repeat, lambda number: _repeat(number))
