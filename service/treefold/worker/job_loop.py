@@ -39,18 +39,16 @@ def _run_jobs(settings: Settings, pipe: Connection) -> None:
     import pyarrow
     from sqlalchemy.orm import configure_mappers
 
-    from treefold.learning.algorithms.warm_up import warm_up_training
     from treefold.operations.context import Context
-    from treefold.operations.jobs.compiling import watch_compiler
     from treefold.operations.jobs.run import run_job
+    from treefold.worker.first_compile import load_kernels
 
     context = Context(settings)
     context.job_listeners.append(lambda: pipe.send_bytes(JOB_CHANGED))
     configure_mappers()
     # The first conversion imports pandas, which no job should wait for.
     pyarrow.array([0]).to_numpy()
-    with watch_compiler(lambda _: pipe.send_bytes(COMPILING)):
-        warm_up_training()
+    load_kernels(lambda: pipe.send_bytes(COMPILING))
     gc.freeze()
     gc.enable()
     lower_priority()  # Only now, so that a busy machine does not hold up the start.

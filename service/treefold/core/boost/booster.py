@@ -142,11 +142,12 @@ class Booster:
         fit, n_outputs, written = self._fit, len(self._start), []
         most_nodes = 2 * fit.params.max_leaves - 1
         at_once = min(_VALUES_PER_CALL // fit.bins.by_row.size, _NODES_PER_CALL // most_nodes)
-        with helpers(fit):
+        nothing = _new_written(0, most_nodes)
+        with helpers(fit, lambda shard: run_rounds(fit, self._stopping, 0, nothing, shard)[0]):
             while self.n_rounds < n_rounds and not self.has_stopped:
                 count = min(max(at_once // n_outputs, 1), n_rounds - self.n_rounds)
                 out = _new_written(count * n_outputs * keeps_trees, most_nodes)
-                written.append((out, run_rounds(fit, self._stopping, count, out)))
+                written.append((out, run_rounds(fit, self._stopping, count, out, 0)))
         return written
 
     def _as_table(self, out: Written, sizes: tuple[int, int, int]) -> NodeTable:

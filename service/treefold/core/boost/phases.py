@@ -9,7 +9,7 @@ from treefold.core.boost.losses import MULTINOMIAL, f32, fill_gradients, fill_pr
 from treefold.core.boost.split_search import search_columns
 from treefold.core.boost.state import BLOCK_ROWS, Fit
 from treefold.core.jit.bits import bits_of, from_bits
-from treefold.core.jit.kernel import inlined, kernel, low_half, unsigned
+from treefold.core.jit.kernel import called, inlined, low_half, unsigned
 
 GRADIENTS, ROOT, PARTITION, SCAN, UPDATE = range(5)
 
@@ -17,7 +17,7 @@ GRADIENTS, ROOT, PARTITION, SCAN, UPDATE = range(5)
 _MOST_ROWS_ROUNDED_TO_NEAREST = 1 << 20
 
 
-@kernel
+@called
 def run_phase(fit: Fit, shard: int, partial: int) -> None:
     """Do what `fit.tree.command` says. Rows go to histogram `partial`, which the first shard clears."""
     command, shards = fit.tree.command[0], fit.shards

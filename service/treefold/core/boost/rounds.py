@@ -7,6 +7,7 @@ import numpy as np
 from treefold.core.boost.grower import grow_boosted_tree
 from treefold.core.boost.losses import BINOMIAL, mean_loss
 from treefold.core.boost.state import BoostParams, BoostRows, Fit
+from treefold.core.boost.team import help_out
 from treefold.core.jit.kernel import inlined, kernel
 from treefold.core.jit.random import derive
 from treefold.core.tree.nodes import ABOVE_ALL, MISSING_BIT, SUBSET, THRESHOLD, make_leaf
@@ -37,8 +38,16 @@ class Written(NamedTuple):
 
 
 @kernel
-def run_rounds(fit: Fit, stopping: Stopping, n_rounds: int, out: Written) -> tuple[int, int, int]:
-    """Give the numbers of trees, nodes and values written."""
+def run_rounds(
+    fit: Fit, stopping: Stopping, n_rounds: int, out: Written, shard: int
+) -> tuple[int, int, int]:
+    """Give the numbers of trees, nodes and values written.
+
+    On any shard but 0, give first what `help_out` does. One kernel serves both roles, so that the
+    phases are compiled once.
+    """
+    if shard:
+        return help_out(fit, shard), 0, 0
     progress, n_trees, n_nodes, n_values = stopping.progress[0], 0, 0, 0
     for _ in range(n_rounds):
         if stopping.patience and progress.n_rounds - progress.best_rounds >= stopping.patience:

@@ -6,13 +6,13 @@ jobs compete for cores.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from treefold.core.boost.phases import SCAN, run_phase
 from treefold.core.boost.state import Fit
 from treefold.core.jit.atomics import compare_and_swap, load_acquire, pause, store_release
-from treefold.core.jit.kernel import inlined, kernel
+from treefold.core.jit.kernel import inlined
 
 _IDLE, _POSTED, _TAKEN = range(3)
 WORDS_PER_SIGNAL = 16  # Each has cache lines of its own.
@@ -39,8 +39,8 @@ def run_everywhere(fit: Fit, phase: int, is_worth_sharing: bool) -> None:
             pause()
 
 
-@kernel
-def _help(fit: Fit, shard: int) -> int:
+@inlined
+def help_out(fit: Fit, shard: int) -> int:
     """Count the phases done until none has come for a while, or the first signal says to stop."""
     signals, word, n_polls, n_done = fit.shards.signals, shard * WORDS_PER_SIGNAL, 0, 0
     while n_polls < _POLLS_BEFORE_RESTING and load_acquire(signals, 0):
@@ -56,19 +56,19 @@ def _help(fit: Fit, shard: int) -> int:
 
 
 @contextmanager
-def helpers(fit: Fit) -> Iterator[None]:
-    """Keep a thread at hand for each shard but the first."""
+def helpers(fit: Fit, run_help_out: Callable[[int], int]) -> Iterator[None]:
+    """Keep a thread at hand for each shard but the first. Each runs `help_out` for its shard."""
     signals, done = fit.shards.signals, threading.Event()
 
     def keep_helping(shard: int) -> None:
         rest = _SHORTEST_REST
         while signals[0]:
             # A helper that finds little to do is taking its core from the leader, or from another job.
-            is_of_use = _help(fit, shard) >= _PHASES_WORTH_WAKING
+            is_of_use = run_help_out(shard) >= _PHASES_WORTH_WAKING
             rest = _SHORTEST_REST if is_of_use else min(2 * rest, _LONGEST_REST)
             done.wait(rest)
 
-    _help(fit, 0)  # This returns at once, but compiles or loads the kernel on this thread.
+    run_help_out(1)  # This returns at once, but compiles or loads the kernel on this thread.
     signals[0] = 1
     shards = range(1, len(fit.shards.rows))
     threads = [threading.Thread(target=keep_helping, args=[each], daemon=True) for each in shards]

@@ -9,8 +9,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
-from treefold.core.jit.cache import cache_folder
+from treefold.core.jit.cache import cache_folder, compile_lock
+from treefold.core.jit.linking import LinkOnlyCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,6 +27,7 @@ _njit: Any = numba.njit
 
 # Without numba's runtime a kernel cannot allocate, and passing arrays costs no reference counting.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_LINKED = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkOnlyCompiler}
 
 
 @cache
@@ -48,12 +51,24 @@ def kernel(function: Function) -> Function:
     usual = config.CACHE_DIR
     config.CACHE_DIR = str(folder)
     try:
-        return cast(Function, _njit(cache=True, **_OPTIONS)(function))
+        dispatcher = _njit(cache=True, **_OPTIONS)(function)
     finally:
         config.CACHE_DIR = usual
+    load_or_compile = dispatcher.compile
+
+    def one_process_at_a_time(signature: object) -> object:
+        with global_compiler_lock, compile_lock(f"{folder.name}-{function.__name__}"):
+            return load_or_compile(signature)
+
+    dispatcher.compile = one_process_at_a_time
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """Compile a function that only kernels call, as a part of each caller."""
-    decorate = _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, decorate(function))
+    return cast(Function, _njit(forceinline=True, **_LINKED)(function))
+
+
+def called(function: Function) -> Function:
+    """As `inlined`, for a large function that is called in several places and should exist once."""
+    return cast(Function, _njit(**_LINKED)(function))

@@ -1,10 +1,9 @@
-"""Compile or load kernels before a request needs them."""
+"""Compile or load kernels before a request needs them. Several processes can share that work."""
 
 import numpy as np
 
 from treefold.core.data.folds import Fold
 from treefold.core.data.targets import class_targets
-from treefold.core.jit.cache import compile_lock
 from treefold.core.predict.ensemble import Ensemble
 from treefold.core.predict.shap import contributions
 from treefold.core.predict.walk import LANES
@@ -18,47 +17,66 @@ from treefold.learning.algorithms.single_trees import C45
 from treefold.learning.algorithms.training_data import TrainingData
 from treefold.learning.scores.metrics import GroundTruth
 
+_ROWS = np.arange(8)
+_TRUTH = GroundTruth(class_targets(_ROWS[None] % 2, [2]), np.ones(8))
+_TWO_TREES = {"n_estimators": 2}
+
+
+def _data() -> TrainingData:
+    matrix, is_category = _ROWS[:, None] * 1.0, np.zeros(1, np.bool_)
+    return TrainingData.of(matrix, is_category, _TRUTH.targets, _TRUTH.weights, 1)
+
 
 def warm_up_prediction() -> None:
-    with compile_lock("prediction"):
-        for missing in (0, SHARED):
-            trees = NodeTable(
-                roots=np.zeros(1, np.uint32),
-                nodes=np.array([(np.inf, 0, 0, 0, missing)], NODE),
-                weight=np.ones(1, np.float32),
-                impurity=np.zeros(1, np.float32),
-                value_start=np.arange(2, dtype=np.uint32),
-                slots=np.zeros(1, np.uint16),
-                values=np.ones(1),
-                decreases=np.zeros((1, 1)),
-                depths=np.zeros(1, np.uint32),
-                slot_start=np.arange(2),
-                is_category=np.zeros(1, np.bool_),
-                hard_voting=True,
-            )
-            Ensemble(trees, link="softmax").predict(np.full((1, 1), np.nan))
+    for missing in (0, SHARED):
+        trees = NodeTable(
+            roots=np.zeros(1, np.uint32),
+            nodes=np.array([(np.inf, 0, 0, 0, missing)], NODE),
+            weight=np.ones(1, np.float32),
+            impurity=np.zeros(1, np.float32),
+            value_start=np.arange(2, dtype=np.uint32),
+            slots=np.zeros(1, np.uint16),
+            values=np.ones(1),
+            decreases=np.zeros((1, 1)),
+            depths=np.zeros(1, np.uint32),
+            slot_start=np.arange(2),
+            is_category=np.zeros(1, np.bool_),
+            hard_voting=True,
+        )
+        Ensemble(trees, link="softmax").predict(np.full((1, 1), np.nan))
+
+
+def warm_up_forests() -> None:
+    data, learner = _data(), RandomForest.configure("classification", _TWO_TREES)
+    forest = learner.fit(data, _ROWS, seed=0, n_threads=1)
+    fold = Fold(_ROWS[:6], _ROWS[6:])
+    learner.score_fold([learner], FoldScoring(data, fold, _TRUTH, "accuracy", 0, 1))
+    learner.predict_out_of_bag(data, forest, seed=0, n_threads=1)
+    forest.predict(np.zeros((LANES, 1)))  # Enough rows to be coded.
+
+
+def warm_up_boosting() -> None:
+    learner = GradientBoosting.configure("classification", _TWO_TREES)
+    learner.fit(_data(), _ROWS, seed=0, n_threads=1).predict(np.zeros((LANES, 1)))
+
+
+def warm_up_default_search() -> None:
+    warm_up_forests()
+    warm_up_prediction()
+    warm_up_boosting()
+
+
+def warm_up_the_rest() -> None:
+    """Pruning and explaining. Once these have been compiled, loading them at need is quick."""
+    data = _data()
+    for pruning in ("error_based", "reduced_error"):
+        learner = C45.configure("classification", {"pruning": pruning})
+        tree = learner.fit(data, _ROWS, seed=0, n_threads=1)
+    find_ends(tree.trees.nodes, data.matrix)
+    forest = RandomForest.configure("classification", _TWO_TREES).fit(data, _ROWS, 0, 1)
+    contributions(forest, np.zeros(1, np.int64), data.matrix, are_shares=True)
 
 
 def warm_up_training() -> None:
-    rows = np.arange(8)
-    truth = GroundTruth(class_targets(rows[None] % 2, [2]), np.ones(8))
-    learner = RandomForest.configure("classification", {"n_estimators": 2})
-    with compile_lock("training"):
-        data = TrainingData.of(
-            rows[:, None] * 1.0, np.zeros(1, np.bool_), truth.targets, truth.weights, 1
-        )
-        forest = learner.fit(data, rows, seed=0, n_threads=1)
-        warm_up_prediction()
-        booster = GradientBoosting.configure("classification", {"n_estimators": 2})
-        for ensemble in (forest, booster.fit(data, rows, seed=0, n_threads=1)):
-            ensemble.predict(np.zeros((LANES, 1)))  # Enough rows to be coded.
-        learner.predict_out_of_bag(data, forest, seed=0, n_threads=1)
-        learner.score_fold(
-            [learner], FoldScoring(data, Fold(rows[:6], rows[6:]), truth, "accuracy", 0, 1)
-        )
-        for pruning in ("error_based", "reduced_error"):
-            pruned = C45.configure("classification", {"pruning": pruning})
-            pruned.fit(data, rows, seed=0, n_threads=1)
-        # The API loads these when asked, which is quick once they have been compiled.
-        contributions(forest, np.zeros(1, np.int64), data.matrix, are_shares=True)
-        find_ends(forest.trees.nodes, data.matrix)
+    warm_up_default_search()
+    warm_up_the_rest()

@@ -22,7 +22,7 @@ from distributed.comm.core import CommClosedError
 
 import treefold
 from treefold.errors import Conflict, TreefoldError, Unavailable
-from treefold.learning.algorithms.warm_up import warm_up_training
+from treefold.learning.algorithms.warm_up import warm_up_default_search
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.tasks import Task
 from treefold.operations.context import Context
@@ -124,7 +124,7 @@ class _Shared:
 
 
 _shared: dict[_Assignment, _Shared] = {}
-_warm_once = cache(warm_up_training)
+_warm_once = cache(warm_up_default_search)
 
 
 def _run_task(assignment: _Assignment, task: Task) -> Any:
