@@ -114,7 +114,7 @@ def grow_first(training, learner, limits, rows):
 
 
 def whole(training, tree, leaf_map):
-    return pack(tree, leaf_map, training.targets.slot_start, training.is_category, False)
+    return pack([(tree, leaf_map)], 1, training.targets.slot_start, training.is_category, False)
 
 
 @pytest.mark.parametrize("seed", range(N_CASES))

@@ -6,7 +6,7 @@ from treefold.core.data.samples import population
 from treefold.core.grow.grower import Grower
 from treefold.core.predict.ensemble import Ensemble
 from treefold.core.tree.nodes import LEAF
-from treefold.core.tree.pack import pack
+from treefold.core.tree.pack import Truncated, pack
 from treefold.core.tree.trace import shares_reaching
 from treefold.learning.algorithms.training_data import TrainingData
 from treefold.learning.algorithms.tree_fitting.learner import ExactTrees
@@ -46,7 +46,9 @@ def score_splits(
             score = float(parts["weight"] @ parts["impurity"] / root["weight"])
             if len(parts) and (split.score is None or score < split.score):
                 uncut = np.arange(len(stump.nodes), dtype=np.uint32)
-                packed = pack(stump, uncut, targets.slot_start, data.is_category[only], False)
+                packed = pack(
+                    [Truncated(stump, uncut)], 1, targets.slot_start, data.is_category[only], False
+                )
                 worded = TreeNavigator(Ensemble(packed), [column], above=tree.possible_at(node))
                 split.score = score
                 split.branches = [

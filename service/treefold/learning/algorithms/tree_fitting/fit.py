@@ -1,8 +1,9 @@
 """Grow a learner's trees on all cores."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -21,8 +22,8 @@ from treefold.learning.algorithms.tree_fitting.prune import Pruner
 Result = TypeVar("Result")
 
 # Small trees go to a thread in batches of about this many rows, to make the hand-over worthwhile.
-_ROWS_PER_BATCH = 10_000
-_MAX_BATCH = 16
+_ROWS_PER_BATCH = 30_000
+_MAX_BATCH, _FEWEST_BATCHES_PER_THREAD = 16, 5
 
 
 class Growth(NamedTuple):
@@ -45,29 +46,41 @@ def grow_trees(
 
     `digest` must copy what it keeps: the next tree overwrites the one that it was given.
     """
+    batches, grow = _in_batches(learner, growth, limits, trees)
+    return chain.from_iterable(
+        ordered_map(lambda batch: list(map(digest, grow(batch))), batches, growth.n_threads)
+    )
+
+
+def _in_batches(
+    learner: ExactTrees, growth: Growth, limits: np.ndarray, trees: range
+) -> tuple[list[range], Callable[[range], Iterator[Tree]]]:
+    """The trees' numbers in batches, and what grows one of those on the thread that calls it."""
     data, rows, seed, n_threads = growth
     growth_params = loosest_params(learner.growth_params(len(rows), len(data.is_category)), limits)
     population = learner.population(data, rows)
     columns, growers = data.columns, dict[int, Grower]()
 
-    def grow_batch(batch: range) -> list[Result]:
+    def grow(batch: range) -> Iterator[Tree]:
         thread = threading.get_ident()
         if thread not in growers:
             growers[thread] = Grower(columns, data.targets, growth_params, population)
-        return [digest(growers[thread].grow(tree_seed(seed, tree))) for tree in batch]
+        return (growers[thread].grow(tree_seed(seed, tree)) for tree in batch)
 
-    size = max(1, min(_ROWS_PER_BATCH // population.n_draws, _MAX_BATCH, len(trees) // n_threads))
-    batches = [trees[start : start + size] for start in range(0, len(trees), size)]
-    for results in ordered_map(grow_batch, batches, n_threads):
-        yield from results
+    share = math.ceil(len(trees) / n_threads / _FEWEST_BATCHES_PER_THREAD)
+    size = max(1, min(_ROWS_PER_BATCH // population.n_draws, _MAX_BATCH, share))
+    return [trees[start : start + size] for start in range(0, len(trees), size)], grow
 
 
 def fit_trees(learner: ExactTrees, growth: Growth, trees: range) -> Ensemble:
     """A tree depends only on the seed and its number."""
     pruner = Pruner(growth.data, learner, growth.rows, growth.seed)
-    limits, finish = limits_of([learner], len(pruner.rows)), partial(pruner.finish, learner=learner)
-    parts = grow_trees(learner, growth._replace(rows=pruner.rows), limits, trees, finish)
-    return Ensemble(join(parts, len(trees)))
+    limits = limits_of([learner], len(pruner.rows))
+    batches, grow = _in_batches(learner, growth._replace(rows=pruner.rows), limits, trees)
+    parts = ordered_map(
+        lambda batch: pruner.finish(grow(batch), len(batch), learner), batches, growth.n_threads
+    )
+    return Ensemble(join(parts, len(batches)))
 
 
 def fit_first_trees(
@@ -77,4 +90,4 @@ def fit_first_trees(
     pruner = Pruner(data, learners[0], rows, seed)
     limits = limits_of(learners, len(pruner.rows))
     [tree] = grow_trees(learners[0], Growth(data, pruner.rows, seed), limits, range(1), copy_tree)
-    return (Ensemble(pruner.finish(tree, learner)) for learner in learners)
+    return (Ensemble(pruner.finish([tree], 1, learner)) for learner in learners)

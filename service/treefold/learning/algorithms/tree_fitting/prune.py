@@ -1,5 +1,7 @@
 """From a grown tree to a finished one: truncate it, prune it and pack it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from treefold.core.data.folds import hold_out
@@ -8,7 +10,7 @@ from treefold.core.prune.reduced_error import ValidationRows, prune_on_validatio
 from treefold.core.prune.truncate import truncate
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import Tree
-from treefold.core.tree.pack import pack
+from treefold.core.tree.pack import Truncated, pack
 from treefold.learning.algorithms.training_data import TrainingData
 from treefold.learning.algorithms.tree_fitting.learner import ExactTrees, limits_of
 
@@ -34,9 +36,14 @@ class Pruner:
         if given is not None:
             self._validation = given._replace(weights=learner.weigh(data, self.rows, given))
 
-    def finish(self, grown: Tree, learner: ExactTrees) -> NodeTable:
+    def finish(self, grown: Iterable[Tree], n_trees: int, learner: ExactTrees) -> NodeTable:
+        data, limits = self._data, limits_of([learner], len(self.rows))
+        pruned = (self._prune(tree, limits, learner) for tree in grown)
+        return pack(pruned, n_trees, data.targets.slot_start, data.is_category, learner.hard_voting)
+
+    def _prune(self, grown: Tree, limits: np.ndarray, learner: ExactTrees) -> Truncated:
         tree, data, parameters = grown, self._data, learner.parameters
-        [leaf_map] = truncate(tree, limits_of([learner], len(self.rows)))
+        [leaf_map] = truncate(tree, limits)
         if parameters.pruning == "error_based" and not learner.skips_pruning:
             sample = learner.population(data, self.rows)
             pessimism = Pessimism.of(parameters.confidence, parameters.subtree_raising)
@@ -45,8 +52,7 @@ class Pruner:
             )
         elif self._validation is not None and not learner.skips_pruning:
             tree = prune_on_validation(tree, leaf_map, self._validation)
-        if (
-            tree is not grown
-        ):  # The leaf map has been applied, and raising may have moved its nodes.
+        if tree is not grown:
+            # The leaf map has been applied, and raising may have moved its nodes.
             leaf_map = np.arange(len(tree.nodes), dtype=np.uint32)
-        return pack(tree, leaf_map, data.targets.slot_start, data.is_category, learner.hard_voting)
+        return Truncated(tree, leaf_map)
