@@ -1,7 +1,7 @@
 """Take note of an API process's predictions without making them wait.
 
-A request only appends to a queue. One thread turns the queue into counts, and another writes those
-to the database, so that rows are let go of even while the database is away.
+A request only appends to a queue. One thread turns the queue into counts and writes those to the
+database. While a write is held up another counts, so that rows are let go of even in an outage.
 """
 
 import logging
@@ -28,9 +28,9 @@ from treefold.schemas.common import Notice
 
 logger = logging.getLogger(__name__)
 
-# Each count trades the interpreter's lock with the event loop many times, so they are few.
-_SECONDS_BETWEEN_COUNTS = 2.0
-_SECONDS_BETWEEN_WRITES = 2.0
+# A write takes the interpreter's lock from the event loop many times, so writes are as few as the
+# promise of figures within 5 s allows.
+_SECONDS_BETWEEN_WRITES, _SECONDS_BETWEEN_COUNTS = 3.5, 2.0
 _SECONDS_TO_STOP = 5.0
 # Past these, monitoring loses rows rather than let memory grow: about 256 MB each.
 _MOST_WAITING_CELLS = 32_000_000
@@ -56,7 +56,7 @@ class Recorder:
         self._writer = self._thread(self.flush, _SECONDS_BETWEEN_WRITES)
 
     def start(self) -> None:
-        self._thread(self._count, _SECONDS_BETWEEN_COUNTS).start()
+        self._thread(self._count_if_held_up, _SECONDS_BETWEEN_COUNTS).start()
         self._writer.start()
 
     def stop(self) -> None:
@@ -103,6 +103,10 @@ class Recorder:
                     logger.exception("Monitoring met an unexpected error")
 
         return threading.Thread(target=repeat, name="monitoring", daemon=True)
+
+    def _count_if_held_up(self) -> None:
+        if self._writing.locked() or self._n_cells > _MOST_WAITING_CELLS // 4:
+            self._count()
 
     def _count(self) -> None:
         with self._counting:
