@@ -217,6 +217,9 @@ class Plan(Response):
     n_candidates: int
     select: Selection = "best"
     cv: Folds | None
+    cv_rows: int | None = Field(
+        None, description="On a very large table, the folds of `auto` share about this many rows."
+    )
     nested: bool = False
     holdout: Holdout | None
     split_choice: Literal["stated", "measured", "kept"] = Field(

@@ -14,11 +14,13 @@ from treefold.core.data.targets import Targets
 _MOST_SMOOTHING = 1_000.0  # In rows.
 
 
-def look_up_categories(matrix: np.ndarray, category_values: Mapping[int, np.ndarray]) -> np.ndarray:
+def look_up_categories(
+    matrix: np.ndarray, category_values: Mapping[int, np.ndarray], copy: bool | None = True
+) -> np.ndarray:
     """The matrix as trees see it. Each table ends with a NaN, for what is missing."""
     if not category_values:
         return matrix
-    matrix = np.array(matrix, np.float64)
+    matrix = np.array(matrix, np.float64, copy=copy)
     for column, values in category_values.items():
         matrix[:, column] = values[np.fmin(matrix[:, column], len(values) - 1).astype(np.intp)]
     return matrix

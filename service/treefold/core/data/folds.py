@@ -25,7 +25,10 @@ def sample_of(n_rows: int, most: int, seed: int = 0) -> np.ndarray:
 
 def _stratified_order(n_rows: int, seed: int, classes: np.ndarray | None) -> np.ndarray:
     order = shuffled(n_rows, seed)
-    return order if classes is None else order[np.argsort(classes[order], kind="stable")]
+    if classes is None:
+        return order
+    # NumPy sorts 16-bit numbers by radix, several times faster.
+    return order[np.argsort(classes.astype(np.uint16)[order], kind="stable")]
 
 
 def assign_folds(

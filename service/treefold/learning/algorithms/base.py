@@ -190,6 +190,19 @@ class Algorithm(ABC, Generic[P]):
         """Fit one of `tree_blocks` on all rows. Only a sequential algorithm is given `earlier`."""
         return FittedBlock(self.fit(data, data.all_rows, seed, data.n_threads, trees))
 
+    def data_for_fold(self, data: TrainingData, rows: np.ndarray) -> TrainingData:
+        """What a fit on only these rows should see."""
+        return data.known_from(rows)
+
+    @property
+    def leaves_rows_out(self) -> bool:
+        """Whether its trees learn from bootstrap samples, and so give out-of-bag votes."""
+        return False
+
+    def for_fewer_rows(self, n_rows: int) -> Self:
+        """With any parameter that counts rows brought within that many."""
+        return self
+
     def check_data(self, features: Mapping[str, bool], n_classes: int, lowest: float) -> None:
         """Given whether each feature has an order, and a target's classes or its lowest number."""
         return

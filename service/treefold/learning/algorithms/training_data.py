@@ -113,15 +113,22 @@ class TrainingData:
             train, test = hold_out(len(rows), share, seed, classes)
         return Fold(rows[train], rows[test])
 
-    def with_category_means(self, rows: np.ndarray, seed: int) -> "WithMeans":
-        """The columns with many categories as numbers, learnt from `rows`."""
-        if len(rows) < len(self.matrix):
-            return self._with_category_means(rows, seed)
+    def with_category_means(
+        self, rows: np.ndarray, seed: int, only: np.ndarray | None = None
+    ) -> "WithMeans":
+        """The columns with many categories as numbers, learnt from `rows`.
+
+        With `only`, which begins with `rows`, the changed matrix has just those lines.
+        """
+        if len(rows) < len(self.matrix) or only is not None:
+            return self._with_category_means(rows, seed, only)
         if ("means", seed) not in self.kept:
             self.kept["means", seed] = self._with_category_means(rows, seed)
         return self.kept["means", seed]
 
-    def _with_category_means(self, rows: np.ndarray, seed: int) -> "WithMeans":
+    def _with_category_means(
+        self, rows: np.ndarray, seed: int, only: np.ndarray | None = None
+    ) -> "WithMeans":
         sizes = {
             column: int(np.fmax.reduce(self.matrix[:, column], initial=0)) + 1
             for column in np.flatnonzero(self.is_category).tolist()
@@ -140,9 +147,12 @@ class TrainingData:
             for column in many
         }
         tables = {column: table for column, (table, _) in means.items()}
-        matrix, is_category = look_up_categories(self.matrix, tables), self.is_category.copy()
+        # Column by column, which is how a job's matrix lies.
+        matrix = self.matrix.copy("K") if only is None else self.matrix.T.take(only, axis=1).T
+        matrix, is_category = look_up_categories(matrix, tables, copy=None), self.is_category.copy()
+        learnt_from = rows if only is None else slice(len(rows))
         for column, (_, out_of_fold) in means.items():
-            matrix[rows, column], is_category[column] = out_of_fold, False
+            matrix[learnt_from, column], is_category[column] = out_of_fold, False
         return WithMeans(replace(self, matrix=matrix, is_category=is_category, ranked=None), tables)
 
 

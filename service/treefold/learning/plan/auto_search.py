@@ -36,7 +36,8 @@ _FINAL_STEPS = 3  # For each round that the folds took.
 # Work is counted in rows x features x trees a round. Beyond each of these the search shrinks:
 _WORK_AT_FULL_LENGTH = 1_500_000  # fewer rounds, at a higher rate
 _WORK_FOR_ALL_BOOSTERS = 5_000_000  # two boosters and no forest
-_WORK_FOR_TWO_BOOSTERS = 30_000_000  # one booster
+_WORK_FOR_TWO_BOOSTERS = 30_000_000  # one booster, whose folds share a sample of the rows
+_WORK_IN_SAMPLE, _FEWEST_SAMPLED_ROWS = 10_000_000, 100_000
 _MOST_BOOSTED_CLASSES = 100  # Each class takes a tree in every round.
 _CELLS_PER_FOREST_TREE = 200_000
 
@@ -53,12 +54,24 @@ def auto_grids(size: TableSize, fixed: dict[str, Any], max_trees: int) -> list[G
         usual = RandomForest.default_grid(size.task, size.n_rows, size.n_features, fixed)
         grids: list[Grid] = [{"algorithm": ["random_forest"], **usual}]
     else:
-        work = size.n_rows * size.n_features * (size.n_slots if size.n_slots > 2 else 1)
+        work = _work(size)
         candidates = _boosters(work, fixed, max_trees)
         if can_bag and work <= _WORK_FOR_ALL_BOOSTERS:
             candidates.append(_forest(size))
         grids = [{name: [value] for name, value in each.items()} for each in candidates]
     return [{name: axis for name, axis in grid.items() if name not in fixed} for grid in grids]
+
+
+def _work(size: TableSize) -> int:
+    return size.n_rows * size.n_features * (size.n_slots if size.n_slots > 2 else 1)
+
+
+def auto_cv_rows(size: TableSize, n_candidates: int) -> int | None:
+    """With a lone candidate, folds only settle its rounds. On all rows they would cost four fits."""
+    if n_candidates > 1 or _work(size) <= _WORK_FOR_TWO_BOOSTERS:
+        return None
+    n_rows = max(size.n_rows * _WORK_IN_SAMPLE // _work(size), _FEWEST_SAMPLED_ROWS)
+    return n_rows if n_rows < size.n_rows // 2 else None
 
 
 def _boosters(work: int, fixed: dict[str, Any], max_trees: int) -> list[dict[str, Any]]:

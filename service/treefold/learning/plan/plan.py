@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from treefold.errors import InvalidInput, about_field
 from treefold.learning.algorithms.base import TableSize
-from treefold.learning.plan.auto_search import auto_ranking
+from treefold.learning.plan.auto_search import auto_cv_rows, auto_ranking
 from treefold.learning.plan.candidates import choose_grids
 from treefold.learning.plan.columns import choose_columns
 from treefold.learning.plan.cv_choice import choose_splitting, leaves_split_open, settle_folds
@@ -103,11 +103,8 @@ def _make_plan(
     n_slots = sum(
         table.column(name).n_distinct if task == "classification" else 1 for name in targets
     )
-    algorithm, grids = choose_grids(
-        request,
-        TableSize(task, len(rows), len(features), len(targets), n_slots),
-        settings.max_trees,
-    )
+    size = TableSize(task, len(rows), len(features), len(targets), n_slots)
+    algorithm, grids = choose_grids(request, size, settings.max_trees)
     search = request if isinstance(request, SearchRequest) else None
     n_in_grids, most = count_candidates(grids), search.max_candidates if search else None
     is_latest_held_out = holdout is not None and holdout.kind == "time"
@@ -126,6 +123,7 @@ def _make_plan(
         n_candidates=min(n_in_grids, most or n_in_grids),
         select=search.select if search else "best",
         cv=cv,
+        cv_rows=auto_cv_rows(size, n_in_grids) if algorithm == "auto" and cv else None,
         nested=search.nested if search else False,
         holdout=holdout,
         split_choice=("kept" if earlier else "measured")

@@ -78,9 +78,9 @@ class PredictForIntervals:
 
     def run(self, job_data: JobData) -> np.ndarray:
         """No rows if the fold cannot be fitted, which must not fail a job that asked for no folds."""
-        fold, learner = _folds(job_data)[self.fold], self.finalist.learner(job_data)
-        if isinstance(n_draws := getattr(learner.parameters, "max_samples", None), int):
-            learner = learner.with_params({"max_samples": min(n_draws, len(fold.train))})
+        fold = _folds(job_data)[self.fold]
+        learner = self.finalist.learner(job_data).for_fewer_rows(len(fold.train))
+
         try:
             return predict_fold(job_data, learner, fold, self.n_abreast)
         except InvalidInput:
@@ -90,7 +90,7 @@ class PredictForIntervals:
 def predict_unseen(job_data: JobData, finalist: Finalist, run: RunTasks) -> OutOfFold | None:
     """None where a forest's out-of-bag votes will serve, which cost no further fit."""
     learner = finalist.learner(job_data)
-    has_bags = getattr(learner.parameters, "bootstrap", False) and _keys_of(job_data) is None
+    has_bags = learner.leaves_rows_out and _keys_of(job_data) is None
     if has_bags and learner.n_trees >= _FEWEST_TREES_FOR_BAGS:
         return None
     folds = _folds(job_data) if len(job_data.split.train) >= _FEWEST_ERRORS else []

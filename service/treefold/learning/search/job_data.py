@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treefold.core.data.folds import Fold
+from treefold.core.data.folds import Fold, hold_out
 from treefold.core.data.targets import Targets, class_targets, number_targets
 from treefold.core.jit.threads import shared_property
 from treefold.core.prune.reduced_error import ValidationRows
@@ -24,6 +24,7 @@ from treefold.tables.table import Table
 
 # A forest keeps its nodes' total weights in single precision.
 _HEAVIEST = 1e15
+_FEWEST_OF_A_CLASS = 1_000  # A sample for the folds grows until it has this many of each class.
 
 
 def labelled_rows(table: Table, targets: Sequence[str]) -> np.ndarray:
@@ -169,19 +170,31 @@ class JobData:
     def folds(self) -> list[Fold]:
         if self.plan.cv is None:
             return []
-        return make_folds(self.keys, self.split.train, self.strata, self.plan.cv, self.plan.seed)
+        return self._folds_of(self._positions_to_fold(), self.plan.cv)
+
+    def _positions_to_fold(self) -> np.ndarray:
+        train = self.split.train
+        share = (self.plan.cv_rows or len(train)) / len(train)
+        classes = None if self.strata is None or share >= 1 else self.strata[train]
+        if classes is not None:
+            counts = np.bincount(classes)
+            share = max(share, _FEWEST_OF_A_CLASS / counts[counts > 0].min())
+        if share >= 1:
+            return np.arange(len(train))
+        return hold_out(len(train), share, self.plan.seed, classes).test
+
+    def _folds_of(self, positions: np.ndarray, cv: Folds, is_inner: bool = False) -> list[Fold]:
+        rows = self.split.train[positions]
+        folds = make_folds(self.keys, rows, self.strata, cv, self.plan.seed, is_inner)
+        return [Fold(positions[fold.train], positions[fold.test]) for fold in folds]
 
     def folds_within(self, outer: int | None) -> list[Fold]:
         """The inner folds of an outer one, or else the plan's own; as positions in `training`."""
         if outer is None or self.plan.cv is None:
             return self.folds
         if outer not in self._inner_folds:
-            positions, cv, seed = self.folds[outer].train, self.plan.cv, self.plan.seed
-            rows = self.split.train[positions]
-            self._inner_folds[outer] = [
-                Fold(positions[fold.train], positions[fold.test])
-                for fold in make_folds(self.keys, rows, self.strata, cv, seed, is_inner=True)
-            ]
+            positions = self.folds[outer].train
+            self._inner_folds[outer] = self._folds_of(positions, self.plan.cv, is_inner=True)
         return self._inner_folds[outer]
 
     @shared_property

@@ -100,7 +100,7 @@ class PredictFold:
 
 
 def predict_fold(job_data: JobData, learner: Learner, fold: Fold, n_abreast: int) -> np.ndarray:
-    data = job_data.training.data.known_from(fold.train)
+    data = learner.data_for_fold(job_data.training.data, fold.train)
     n_threads = _n_threads(job_data, learner, n_abreast)
     ensemble = learner.fit(data, fold.train, job_data.plan.seed, n_threads)
     return ensemble.predict(data.matrix[fold.test], n_threads)
@@ -121,7 +121,9 @@ class CountLeaves:
         data, seed = job_data.training.data, job_data.plan.seed
         rows = data.all_rows if self.outer is None else job_data.folds[self.outer].train
         learners = [job_data.learners[each] for each in self.candidates]
-        return np.array(learners[0].count_leaves(learners, data.known_from(rows), rows, seed))
+        return np.array(
+            learners[0].count_leaves(learners, learners[0].data_for_fold(data, rows), rows, seed)
+        )
 
 
 def _fold_name(fold: int, outer: int | None) -> str:

@@ -118,6 +118,10 @@ class GradientBoosting(Algorithm[BoostingParameters]):
     def growth_key(self) -> str:
         return f"{self.name}{self.parameters.model_dump(exclude={'n_estimators'})}"
 
+    def data_for_fold(self, data: TrainingData, rows: np.ndarray) -> TrainingData:
+        """Bins come from a fit's own rows, so the others cannot shape a tree."""
+        return data
+
     def _stops_early(self, n_rows: int) -> bool:
         wanted = self.parameters.early_stopping
         return n_rows >= _FEWEST_ROWS_TO_STOP_EARLY if wanted == "auto" else bool(wanted)
@@ -129,8 +133,9 @@ class GradientBoosting(Algorithm[BoostingParameters]):
         n_classes = 0 if targets.is_regression else targets.n_slots
         ordered = dict(zip(data.names, (~data.is_category).tolist(), strict=False))
         self.check_data(ordered, n_classes, targets.numbers[:, fold.train].min(initial=np.inf))
-        changed, category_values = data.with_category_means(fold.train, seed)
-        rows, seen = np.concatenate(fold), changed or data
+        rows = np.concatenate(fold)
+        changed, category_values = data.with_category_means(fold.train, seed, rows)
+        seen = changed or data
         weights = data.weights[rows] * self.class_factors(data, fold.train, targets.labels[:, rows])
         if not 0 < weights[: len(fold.train)].max() < np.inf:
             raise InvalidInput(
@@ -140,7 +145,7 @@ class GradientBoosting(Algorithm[BoostingParameters]):
         inputs = BoostInput(
             seen.matrix,
             seen.is_category,
-            rows,
+            np.arange(len(rows)) if changed else rows,
             len(fold.train),
             target,
             n_classes,

@@ -48,6 +48,16 @@ class ExactAlgorithm(ExactTrees):
         )
         return replace(ensemble, category_values=category_values)
 
+    @property
+    def leaves_rows_out(self) -> bool:
+        return self.parameters.bootstrap
+
+    def for_fewer_rows(self, n_rows: int) -> Self:
+        n_draws = self.parameters.max_samples
+        if not isinstance(n_draws, int):
+            return self
+        return self.with_params({"max_samples": min(n_draws, n_rows)})
+
     def tree_blocks(self, n_rows: int, n_features: int, n_slots: int) -> list[range]:
         drawn = self.parameters.max_samples
         n_cells = (drawn if isinstance(drawn, int) else n_rows) * min(n_features, 30)
