@@ -1,11 +1,14 @@
 """How every suite times its work and states the outcome."""
 
 import statistics
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from tests.support.service import Service
 
@@ -63,3 +66,27 @@ def running_service(**settings: object) -> Iterator[Service]:
         Service(folder, **{"log_level": "warning", **settings}) as service,
     ):
         yield service
+
+
+@contextmanager
+def peak_memory(service: Service) -> Iterator[list[int]]:
+    """Fills a list with the resident bytes of all the service's processes, from now on."""
+    parent, sizes, done = psutil.Process(service.process.pid), [], threading.Event()
+
+    def measure() -> None:
+        with suppress(psutil.NoSuchProcess):
+            processes = [parent, *parent.children(recursive=True)]
+            sizes.append(sum(process.memory_info().rss for process in processes))
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            measure()
+
+    measure()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield sizes
+    finally:
+        done.set()
+        watcher.join()

@@ -6,6 +6,7 @@ It is `async` and predicts on one thread, which is the faster way to write it fo
 import json
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ FOLDER = Path(os.environ["MODEL_FOLDER"])
 CODES = json.loads((FOLDER / "codes.json").read_text())  # Null for a column of numbers.
 
 options = onnxruntime.SessionOptions()
-options.intra_op_num_threads = 1
+options.intra_op_num_threads, options.log_severity_level = 1, 3
 session = onnxruntime.InferenceSession(FOLDER / "model.onnx", options)
 app = FastAPI()
 
@@ -44,3 +45,12 @@ async def predict(body: Rows) -> Answer:
     ]
     labels, shares = session.run(None, {"X": np.array(matrix, np.float32)})
     return Answer(predictions=labels.tolist(), probabilities=shares.tolist())
+
+
+async def bare_app(scope: dict, receive: Callable, send: Callable) -> None:
+    """What the server alone costs: it reads the body, and gives a fixed answer."""
+    if scope["type"] == "http":
+        await receive()
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"2")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": b"{}"})

@@ -26,11 +26,9 @@ class Contender(NamedTuple):
 
 
 def take(inputs: Any, rows: np.ndarray) -> Any:
-    return (
-        inputs.iloc[rows].reset_index(drop=True)
-        if isinstance(inputs, pd.DataFrame)
-        else inputs[rows]
-    )
+    if isinstance(inputs, pd.DataFrame):
+        return inputs.iloc[rows].reset_index(drop=True)
+    return np.asarray(inputs[rows], order="F" if np.isfortran(inputs) else "C")
 
 
 def _like_scikit_learn(make: Callable[..., Any], inputs: Any, n_trees: int) -> Contender:
@@ -40,7 +38,7 @@ def _like_scikit_learn(make: Callable[..., Any], inputs: Any, n_trees: int) -> C
     return Contender(inputs, fit, lambda model, inputs: model.predict(inputs))
 
 
-def _ydf(case: Case, n_trees: int) -> Contender:
+def _ydf(case: Case, ordinal: np.ndarray, n_trees: int) -> Contender:
     import ydf
 
     n_features = case.features.shape[1]
@@ -56,16 +54,20 @@ def _ydf(case: Case, n_trees: int) -> Contender:
         num_threads=all_cores(),
     )
 
-    def predict(model: Any, frame: pd.DataFrame) -> np.ndarray:
-        return (
-            model.predict(frame) if case.is_regression else model.predict_class(frame).astype(int)
-        )
+    def by_name(matrix: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"x{place}": column for place, column in enumerate(matrix.T)}
 
-    def fit(frame: pd.DataFrame, answers: np.ndarray) -> Any:
-        return learner.train(frame.assign(answer=answers), verbose=0)
+    def predict(model: Any, matrix: np.ndarray) -> np.ndarray:
+        columns = by_name(matrix)
+        if case.is_regression:
+            return model.predict(columns)
+        return model.predict_class(columns).astype(int)
+
+    def fit(matrix: np.ndarray, answers: np.ndarray) -> Any:
+        return learner.train(by_name(matrix) | {"answer": answers}, verbose=0)
 
     ydf.verbose(0)
-    return Contender(case.features.copy(), fit, predict)
+    return Contender(np.asfortranarray(ordinal), fit, predict)
 
 
 def contenders(case: Case, n_trees: int) -> dict[str, Contender]:
@@ -79,7 +81,7 @@ def contenders(case: Case, n_trees: int) -> dict[str, Contender]:
         "scikit-learn": _like_scikit_learn(
             getattr(ensemble, f"RandomForest{kind}"), ordinal, n_trees
         ),
-        "YDF": _ydf(case, n_trees),
+        "YDF": _ydf(case, ordinal, n_trees),
     }
     if find_spec("sklearnex"):
         from sklearnex import ensemble as intel

@@ -42,9 +42,18 @@ def _flights(data: Path) -> Case:
     return Case(frame.dropna(subset="arr_delay").reset_index(drop=True), "arr_delay", True)
 
 
-def _continuous(data: Path, n_rows: int = 100_000) -> Case:
+def _public(name: str) -> Callable[[Path], Case]:
+    def read(data: Path) -> Case:
+        target, task = pd.read_csv(data / "accuracy/losses.csv", index_col=0).loc[name].iloc[:2]
+        frame = pd.read_csv(data / f"accuracy/{name}.csv.gz").drop(columns="split")
+        return Case(frame, target, task == "regression")
+
+    return read
+
+
+def _continuous(n_rows: int, n_columns: int) -> Case:
     random = np.random.default_rng(0)
-    cells = random.normal(size=(n_rows, 28))
+    cells = random.normal(size=(n_rows, n_columns))
     signal = (
         cells[:, 0] * cells[:, 1]
         + cells[:, 2]
@@ -66,8 +75,11 @@ CASES: dict[str, Callable[[Path], Case]] = {
         pd.read_csv(data / "real/california_housing.csv"), "median_house_value", True
     ),
     "flights": _flights,
-    "100,000 x 28 continuous": _continuous,
-    "1,000,000 x 28": lambda data: _continuous(data, 1_000_000),
+    "50,000 x 28 continuous": lambda data: _continuous(50_000, 28),
+    "10,000 x 56 continuous": lambda data: _continuous(10_000, 56),
+    "5,000 x 85 continuous": lambda data: _continuous(5_000, 85),
+    "1,000,000 x 28": lambda data: _continuous(1_000_000, 28),
+    **{name: _public(name) for name in ("chile", "saratoga", "lending_club", "hotel_rates")},
     "telco": lambda data: Case(
         pd.read_csv(data / "real/telco_customer_churn.csv", na_values=" ").drop(
             columns="customerID"

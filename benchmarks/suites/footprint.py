@@ -49,10 +49,11 @@ def run(data: Path) -> Iterator[Line]:
     }
     for name, n_trees in work.items():
         case, figures = CASES[name](data), []
+        matrix = case.ordinal().astype(np.float32)  # scikit-learn would copy any other type.
         for is_ours in (True, False):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
                 figures.append(
-                    fresh.submit(_measure, is_ours, case.ordinal(), case.answers, n_trees).result()
+                    fresh.submit(_measure, is_ours, matrix, case.answers, n_trees).result()
                 )
         for what, ours, theirs in zip(("peak memory", "model file"), *figures, strict=True):
             yield Line(f"{name}, {n_trees} trees: {what}", ours, "scikit-learn", theirs, "MiB")

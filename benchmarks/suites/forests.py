@@ -12,14 +12,12 @@ from benchmarks.measuring import Line, median_seconds
 from benchmarks.peers import OURS, contenders, take
 from benchmarks.tables import CASES, Case
 
-# Tables, with the trees and the most rows to fit on. YDF needs minutes for more of the flights.
+# Tables, with the trees and the most rows to fit on.
 WORK = {
-    "adult": (100, None),
-    "letter": (100, None),
-    "advertisements": (100, None),
-    "California housing": (100, None),
+    **dict.fromkeys(("saratoga", "chile", "advertisements", "telco", "lending_club"), (100, None)),
+    **dict.fromkeys(("letter", "California housing", "adult"), (100, None)),
     "flights": (30, 20_000),
-    "100,000 x 28 continuous": (100, None),
+    "50,000 x 28 continuous": (100, None),
 }
 
 
@@ -34,7 +32,7 @@ def compare(name: str, case: Case, n_trees: int, most_rows: int | None) -> Line:
 
     seconds = median_seconds(
         {who: partial(fit, who, take(each.inputs, train)) for who, each in everyone.items()},
-        budget=10,
+        budget=3,
     )
     metric = r2_score if case.is_regression else accuracy_score
     scores = {

@@ -19,7 +19,7 @@ BANKNOTE = {"max_depth": list(range(1, 20)), "min_samples_split": list(range(2, 
 ADVERTISEMENTS = {
     "n_estimators": [5, 10, 20, 50],
     "max_depth": [50, 150, 250],
-    "min_samples_split": [1, 2, 3],
+    "min_samples_split": [2, 3],
     "min_samples_leaf": [1, 2, 3],
 }
 MIXED = {"max_depth": [6, 12, None], "min_samples_leaf": [1, 5, 20], "n_estimators": [25, 50, 100]}
@@ -39,10 +39,7 @@ def compare(service: Service, name: str, case: Case, peers: dict[str, Any], **re
     """Both sides search all rows in five folds, then fit the winner."""
     scoring = "r2" if case.is_regression else "accuracy"
     request = {"target": case.target, "holdout": None, "scoring": scoring, **request}
-    grid = {
-        key: [v for v in values if (key, v) != ("min_samples_split", 1)]
-        for key, values in request["grid"].items()
-    }
+
     folds = (KFold if case.is_regression else StratifiedKFold)(5, shuffle=True, random_state=0)
     matrix, answers = case.ordinal().astype(np.float32), case.answers
     matrix = np.nan_to_num(matrix, nan=np.nanmin(matrix) - 1)  # Both peers are faster without NaN.
@@ -50,7 +47,7 @@ def compare(service: Service, name: str, case: Case, peers: dict[str, Any], **re
         answers = 1 - answers  # F1 is that of the rarer class.
     dataset, jobs = service.upload(case.frame), []
     searches = {
-        who: GridSearchCV(peer, grid, scoring=request["scoring"], cv=folds, n_jobs=-1)
+        who: GridSearchCV(peer, request["grid"], scoring=request["scoring"], cv=folds, n_jobs=-1)
         for who, peer in peers.items()
     }
     works = {who: partial(search.fit, matrix, answers) for who, search in searches.items()}
@@ -73,9 +70,9 @@ def run(data: Path) -> Iterator[Line]:
         yield compare(
             service, "Banknote, 342 candidates", banknote, tree, algorithm="cart", grid=BANKNOTE
         )
-        peer = {"scikit-learn": forests(ads, criterion="entropy")["scikit-learn"]}
-        settings = {"params": {"criterion": "entropy"}, "grid": ADVERTISEMENTS, "scoring": "f1"}
-        yield compare(service, "Advertisements, 108 candidates", ads, peer, **settings)
+        # By Gini impurity, since the Intel extension leaves entropy to scikit-learn.
+        settings = {"grid": ADVERTISEMENTS, "scoring": "f1"}
+        yield compare(service, "Advertisements, 72 candidates", ads, forests(ads), **settings)
         for name, case in (("adult", adult), ("California housing", housing)):
             sample = case._replace(frame=case.frame.sample(10_000, random_state=0))
             yield compare(
