@@ -111,7 +111,7 @@ def test_a_group_column_splits_by_group_and_back_shows_the_same_request(form, se
     expect(page.get_by_label("Train once")).to_be_checked()
     expect(page.locator("[name=algorithm]:checked")).to_have_value("cart")
     expect(page.locator("[data-key=max_depth]")).to_have_value("3")
-    assert page.inner_text("#curl") == call
+    expect(page.locator("#curl")).to_have_text(call)
     assert start(page, service, "Start training")["request"] == job["request"]
 
 
@@ -200,6 +200,8 @@ def test_the_target_keeps_the_focus_and_lasts_across_tabs(open_page, service, da
     press(page, "Columns", "link")
     expect(page.locator(".sketch").first).to_contain_text("plan")
     expect(target).to_have_value("plan")
+    page.go_back()
+    expect(page.locator("#curl")).to_contain_text('"target": "plan"')
 
 
 def test_long_names_are_told_apart_on_a_phone(open_page, service):
