@@ -22,6 +22,7 @@ READING_LABELS = {
     "header_rows": "Rows in the header",
     "skip_rows": "Lines to skip at the top",
     "skip_footer": "Rows to skip at the foot",
+    "extra_missing": "More marks for a missing value",
     "types": "How it was read",
 }
 CHOICES = {

@@ -174,10 +174,11 @@ class _Column:
             self._warn(
                 "mixed_types",
                 f"{cells}, so the column stays text. To read such cells as missing, name them in "
-                f"`missing` or set `types={self.name}:{parsed.type}`.",
+                f"`extra_missing` or set `types={self.name}:{parsed.type}`.",
             )
         elif n_unfit > n_fit:
-            raise InvalidInput("invalid_value", f"Column {self.name!r}: {cells}. Check `types`.")
+            detail = f"Column {self.name!r}: {cells}. Give it another type."
+            raise InvalidInput("invalid_value", detail, field=f"types.{self.name}")
         else:
             self._warn("values_dropped", f"{cells}. Such cells are read as missing.")
             self.marks = self.marks | set(unfit[:100])
