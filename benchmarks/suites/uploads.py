@@ -39,10 +39,9 @@ def run(data: Path) -> Iterator[Line]:
         }
         for name, seconds in median_seconds(works).items():
             yield Line(name, seconds)
-        numbers = np.random.default_rng(0).normal(size=(30, 20_000)).round(4)
-        content = pd.DataFrame(numbers).add_prefix("gene_").to_csv(index=False).encode()
-        [seconds] = median_seconds({"ours": partial(service.upload, content)}).values()
-        yield Line("Upload 20,000 columns of 30 rows", seconds)
+        for what, content in _wide_tables().items():
+            [seconds] = median_seconds({"ours": partial(service.upload, content)}).values()
+            yield Line(f"Upload 20,000 columns of 30 rows{what}", seconds)
     header_line, body = gzip.decompress((data / _FLIGHTS).read_bytes()).split(b"\n", 1)
     once, tenfold = (_cost(header_line + b"\n" + body * times) for times in (1, 10))
     for what, unit, small, large in zip(
@@ -50,6 +49,20 @@ def run(data: Path) -> Iterator[Line]:
     ):
         notes = f"{large / small:.1f}x that of one copy ({small:.3g} {unit})"
         yield Line(f"Upload ten copies of flights, unpacked: {what}", large, unit=unit, notes=notes)
+
+
+def _wide_tables() -> dict[str, bytes]:
+    draw = np.random.default_rng(0)
+    numbers = draw.normal(size=(30, 20_000)).round(4)
+    days = np.arange("2024-01-01", "2025-01-01", dtype="M8[D]").astype(str)
+    choices = (["red", "green", "dark grey", ""], ["yes", "no"], days, np.arange(100))
+    mixed = np.hstack(
+        [numbers[:, :4000].astype(str), *(draw.choice(c, (30, 4000)) for c in choices)]
+    )
+    return {
+        what: pd.DataFrame(cells).add_prefix("gene_").to_csv(index=False).encode()
+        for what, cells in (("", numbers), (", of five types", mixed))
+    }
 
 
 def _read(content: bytes, header: int | None) -> None:
