@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+_LEVELS = {"plan": 3, "channel": 8, "region": 25, "product": 120, "shop": 2_000}
+
 
 class Case(NamedTuple):
     frame: pd.DataFrame
@@ -64,6 +66,24 @@ def _continuous(n_rows: int, n_columns: int) -> Case:
     return Case(
         frame.assign(label=(signal + random.normal(size=len(cells)) > 0).astype(int)), "label"
     )
+
+
+def orders(n_rows: int, seed: int) -> pd.DataFrame:
+    """Ten measurements, two with missing values; four counts; five categories; and the target."""
+    random, effects = np.random.default_rng(seed), np.random.default_rng(0)
+    x = random.standard_normal((10, n_rows), np.float32).astype(np.float64).round(3)
+    counts = random.poisson([[2], [10], [50], [400]], (4, n_rows))
+    signal = x[0] * x[1] + x[2] + np.sin(2 * x[3]) + x[4:].mean(axis=0) + (counts[0] > 3) * x[4]
+    x[8:][random.random((2, n_rows)) < 0.1] = np.nan
+    columns = {f"measure_{n}": line for n, line in enumerate(x)}
+    columns |= {f"count_{n}": line for n, line in enumerate(counts)}
+    for name, n_levels in _LEVELS.items():
+        codes = random.integers(n_levels, size=n_rows)
+        signal += 0.3 * effects.normal(size=n_levels)[codes]
+        columns[name] = pd.Categorical.from_codes(codes, [f"{name} {n}" for n in range(n_levels)])
+    is_returned = signal + random.logistic(size=n_rows) > 1
+    returned = pd.Categorical.from_codes(is_returned.astype(np.int8), ["kept", "returned"])
+    return pd.DataFrame(columns | {"outcome": returned})
 
 
 CASES: dict[str, Callable[[Path], Case]] = {

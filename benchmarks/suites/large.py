@@ -12,32 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import lightgbm
-import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import Line, peak_memory, running_service
 from benchmarks.suites.default_search import loss_of
+from benchmarks.tables import orders
 
 N_ROWS, N_NEW_ROWS = int(os.environ.get("BENCHMARK_ROWS", 10_000_000)), 100_000
-_LEVELS = {"plan": 3, "channel": 8, "region": 25, "product": 120, "shop": 2_000}
-
-
-def orders(n_rows: int, seed: int) -> pd.DataFrame:
-    """Ten measurements, two with missing values; four counts; five categories; and the target."""
-    random, effects = np.random.default_rng(seed), np.random.default_rng(0)
-    x = random.standard_normal((10, n_rows), np.float32).astype(np.float64).round(3)
-    counts = random.poisson([[2], [10], [50], [400]], (4, n_rows))
-    signal = x[0] * x[1] + x[2] + np.sin(2 * x[3]) + x[4:].mean(axis=0) + (counts[0] > 3) * x[4]
-    x[8:][random.random((2, n_rows)) < 0.1] = np.nan
-    columns = {f"measure_{n}": line for n, line in enumerate(x)}
-    columns |= {f"count_{n}": line for n, line in enumerate(counts)}
-    for name, n_levels in _LEVELS.items():
-        codes = random.integers(n_levels, size=n_rows)
-        signal += 0.3 * effects.normal(size=n_levels)[codes]
-        columns[name] = pd.Categorical.from_codes(codes, [f"{name} {n}" for n in range(n_levels)])
-    is_returned = signal + random.logistic(size=n_rows) > 1
-    returned = pd.Categorical.from_codes(is_returned.astype(np.int8), ["kept", "returned"])
-    return pd.DataFrame(columns | {"outcome": returned})
 
 
 def run(data: Path) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""From the command to a ready service, and on to a first job that has succeeded."""
+"""From the command to a ready service, and on to the README's first job, a default search."""
 
 import statistics
 import time
@@ -9,24 +9,27 @@ from tempfile import TemporaryDirectory
 from benchmarks.measuring import Line
 from tests.support.service import Service
 
+_CUSTOMERS = Path(__file__).parents[2] / "examples" / "customers.csv"
 
-def _start(iris: Path, kernels: str) -> tuple[float, float]:
+
+def _start(kernels: str) -> tuple[float, float]:
     with TemporaryDirectory() as folder:
-        service = Service(folder)
+        service = Service(folder, log_level="warning")
         service.environment["NUMBA_CACHE_DIR"] = kernels
         started = time.perf_counter()
         with service:
             ready = time.perf_counter() - started
-            dataset = service.upload(iris)
-            service.train(dataset, target=dataset["columns"][-1]["name"])
+            service.search(service.upload(_CUSTOMERS), target="churn")
             return ready, time.perf_counter() - started
 
 
 def run(data: Path) -> Iterator[Line]:
-    iris = data / "seeds" / "iris.csv"
     with TemporaryDirectory() as kernels:
-        _, first_ever = _start(iris, kernels)
-        ready, finished = zip(*(_start(iris, kernels) for _ in range(5)), strict=True)
-    yield Line("First start ever, to a finished iris job", first_ever, notes="Compiles the kernels")
-    yield Line("Start, to ready", statistics.median(ready))
-    yield Line("Start, to a finished iris job", statistics.median(finished))
+        _, first_ever = _start(kernels)
+        ready, finished = map(
+            statistics.median, zip(*(_start(kernels) for _ in range(3)), strict=True)
+        )
+    yield Line("Start, to ready", ready)
+    yield Line("Start, to a finished job", finished)
+    notes = f"{first_ever / finished:.1f} times a later start"
+    yield Line("The same with no compiled kernels", first_ever, notes=notes)
