@@ -62,7 +62,8 @@ def show_effects(request: Request, context: PageContext, ref: str) -> Response:
     effects = get_effects(
         context, report.model_id, [each.feature for each in used[:_EFFECTS_SHOWN]]
     )
-    return render(request, "model/_effects.html", effects=[each for each in effects if each.values])
+    drawn = [each for each in effects if each.values]
+    return render(request, "model/_effects.html", effects=drawn, task=report.task)
 
 
 @router.get("/tree")
