@@ -41,5 +41,7 @@ def run(data: Path) -> Iterator[Line]:
         busy, reached = busy + max(stop - max(start, reached), 0), max(reached, stop)
     total = sum(stop - start for start, stop in spans)
     idle = 1 - busy / spread
-    notes = f"{len(stream.data)} tasks of {total:.1f} s in all. For {idle:.0%} of the time none runs"
+    notes = (
+        f"{len(stream.data)} tasks of {total:.1f} s in all. For {idle:.0%} of the time none runs"
+    )
     yield Line("Default search of adult", spread, "Without Dask", alone, notes=notes)

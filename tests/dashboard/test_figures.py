@@ -102,9 +102,10 @@ def effect(values, predictions, kind="number"):
 
 
 def test_effects_share_a_scale_and_dates_lie_on_theirs():
-    days = ["2024-01-01", "2024-01-02", "2024-01-11"]
+    days = ["2024-01-01", "2024-01-02", "2024-01-11T00:00:01Z"]
     strong, weak = effect_plots([effect([1, 2], [0, 100]), effect(days, [50, 51, 50], "datetime")])
     assert strong.y == weak.y
+    assert [label for _, label in weak.x.fitting_ticks] == ["2024-01-01", "2024-01-11"]
     (first, low), (second, high), (last, _) = weak.placed(weak.series[0])
     assert low - high == 1
     assert (second - first) / (last - first) == pytest.approx(0.1, abs=0.001)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold.dashboard import wording
-from treefold.dashboard.formats import cell, numbers, scores, setting
+from treefold.dashboard.formats import cell, date_ends, numbers, scores, setting
 from treefold.schemas.common import Label
 from treefold.schemas.explanations import Effect
 from treefold.schemas.monitoring import Monitoring
@@ -170,9 +170,11 @@ def _effect_plot(effect: Effect) -> Plot:
         places = [position(value) for value in effect.values]
         x = axis("", places)
         if isinstance(effect.values[0], str):
-            ends = {places[0]: labels[0], places[-1]: labels[-1]}
+            ends = (labels[0], labels[-1])
+            first, last = date_ends(*ends) if effect.type == "datetime" else ends
             margin = (x.high - x.low) / 6  # For the outer half of a date's label.
-            x = Axis("", places[0] - margin, places[-1] + margin, list(ends.items()))
+            ticks = [(places[0], first), (places[-1], last)]
+            x = Axis("", places[0] - margin, places[-1] + margin, ticks)
     series = []
     for name, line in lines.items():
         notes = [

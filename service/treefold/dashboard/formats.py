@@ -41,6 +41,11 @@ def numbers(values: Iterable[Any]) -> list[str]:
     return write_apart(list(values), number, _DIGITS)
 
 
+def date_ends(first: str, last: str) -> tuple[str, str]:
+    """The ends of an axis of ISO dates, without their times unless they lie in one day."""
+    return (first, last) if first[:10] == last[:10] else (first[:10], last[:10])
+
+
 def score(value: float | None, metric: str = "", digits: int = _DIGITS) -> str:
     """Scores near 1 get equal decimals, so that a column of them lines up."""
     if value is None:

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from treefold.dashboard.charts import position
-from treefold.dashboard.formats import counted, labelled, numbers
+from treefold.dashboard.formats import counted, date_ends, labelled, numbers
 from treefold.schemas.common import Label
 from treefold.schemas.profiles import ColumnProfile, Histograms, SplitHistogram
 
@@ -63,8 +63,8 @@ def sketch(
         named = _bars(marks, places, by_bar[:_MOST_NAMED_BARS])
         return Sketch(column, named, None, None)
     ends = (marks[0], marks[-1])
-    if column.type == "datetime" and ends[0][:10] != ends[1][:10]:
-        ends = (ends[0][:10], ends[1][:10])
+    if column.type == "datetime":
+        ends = date_ends(*ends)
     # Written beside the ends, the median gets the digits that it needs to differ from them.
     middle = column.quantiles and [column.quantiles["50%"], values[0], values[-1]]
     median = _written(middle, conventions)[0] if middle else None

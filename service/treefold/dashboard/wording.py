@@ -62,7 +62,7 @@ _SHARE_SAYINGS = {
     "balanced_accuracy": "is right {} of the time, averaged over the classes",
     "recall_macro": "is right {} of the time, averaged over the classes",
     "recall": "finds {} of the positive rows",
-    "precision": "is right about {} of the rows that it calls positive",
+    "precision": "is right for {} of the rows that it calls positive",
     "roc_auc": "ranks {} of the pairs from different classes in the right order",
     "mape": "is off by {} on average",
 }
