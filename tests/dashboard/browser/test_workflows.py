@@ -13,6 +13,8 @@ from tests.support.service import Service
 
 pytestmark = pytest.mark.slow
 
+FIRST_SEARCH_MS = 60_000  # A new service starts a worker, and then runs a whole default search.
+
 
 def test_from_upload_to_prediction(open_page, tmp_path):
     with Service(tmp_path) as empty:
@@ -27,7 +29,7 @@ def test_from_upload_to_prediction(open_page, tmp_path):
         asked = curl_body(page)
         assert (asked["target"], asked["exclude"]) == (KIND, [PRICE])
         press(page, "Start the search")
-        expect(page.locator("#leaderboard .chosen")).to_be_visible()
+        expect(page.locator("#leaderboard .chosen")).to_be_visible(timeout=FIRST_SEARCH_MS)
         assert empty.get("/v1/models/parcels")["request"].items() >= asked.items()
         press(page, "max_leaf_nodes", "link")
         expect(page.locator("[aria-sort]")).to_have_text("max_leaf_nodes")
@@ -128,7 +130,7 @@ def test_signing_in_and_running_an_example(open_page, tmp_path):
         page.get_by_label("API key").fill(locked.make_key("read", "write", "predict").key)
         press(page, "Sign in")
         press(page, "Set up the examples")
-        expect(page.get_by_text("The examples act on this service")).to_be_visible()
+        expect(page.get_by_text("The examples act on this service")).to_be_visible(timeout=FIRST_SEARCH_MS)
         route = page.locator(".opblock", has_text="/v1/trainings")
         route.locator(".opblock-summary-control").click()
         route.get_by_role("button", name="Execute").click()

@@ -161,6 +161,7 @@ def _choose_rows(
             f"Line {grid.numbers[broken[0]]} has {grid.widths[broken[0]]} cells, and line "
             f"{grid.numbers[heading.top]} has {width}. Mend the line, or set `separator`, "
             "`skip_rows` or `skip_footer`. In an upload, `skip_bad_lines=true` leaves such lines out.",
+            None if reader.expected else "skip_bad_lines",
         )
     skip(broken, "having too few or too many cells")
     rows = np.flatnonzero(is_kept)
