@@ -6,7 +6,8 @@ import shutil
 PROGRAMS = {"chromium": "chromium", "firefox": "firefox-esr"}
 
 # Playwright turns off updates, telemetry and most background requests in both. With no proxy and
-# no name resolution, whatever is left has nowhere to go.
+# no name resolution, whatever is left has nowhere to go. Chromium still asks the kernel for a route
+# to a public IPv6 address, by connecting a UDP socket on which it sends nothing.
 _CHROMIUM_ARGUMENTS = [
     "--disable-background-networking",
     "--disable-component-update",

@@ -130,7 +130,9 @@ def test_signing_in_and_running_an_example(open_page, tmp_path):
         page.get_by_label("API key").fill(locked.make_key("read", "write", "predict").key)
         press(page, "Sign in")
         press(page, "Set up the examples")
-        expect(page.get_by_text("The examples act on this service")).to_be_visible(timeout=FIRST_SEARCH_MS)
+        expect(page.get_by_text("The examples act on this service")).to_be_visible(
+            timeout=FIRST_SEARCH_MS
+        )
         route = page.locator(".opblock", has_text="/v1/trainings")
         route.locator(".opblock-summary-control").click()
         route.get_by_role("button", name="Execute").click()
