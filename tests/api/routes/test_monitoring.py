@@ -117,6 +117,10 @@ def test_a_batch_keeps_answers_and_a_dataset_brings_outcomes(service):
     ]
     assert "is not a number" in tell(service, "spent", [1], ["much"], 422)["detail"]
     post(service, "/v1/models/spent/outcomes", 422, json=body | {"id_column": "key"})
+    no_target = {"dataset_id": service.upload(rows[["id", "income"]])["id"]}
+    assert (
+        post(service, "/v1/models/spent/outcomes", 422, json=no_target)["code"] == "missing_target"
+    )
 
 
 def test_several_targets_and_whole_numbers_as_ids(service):

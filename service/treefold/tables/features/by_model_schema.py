@@ -95,6 +95,9 @@ def read_what_fits(feature: Feature, texts: pa.ChunkedArray) -> tuple[pa.Array, 
 
 def _batches(file: pq.ParquetFile, names: list[str], size: int) -> Iterator[dict[str, pa.Array]]:
     """Exactly `size` rows at a time, wherever the file's row groups end."""
+    if not names:  # Without columns there are no rows to divide.
+        yield {}
+        return
     held = None
     for group in range(file.num_row_groups):
         rows = file.read_row_group(group, names)
@@ -102,7 +105,7 @@ def _batches(file: pq.ParquetFile, names: list[str], size: int) -> Iterator[dict
         while held.num_rows >= size:
             yield {name: held.column(name).slice(0, size) for name in names}
             held = held.slice(size)
-    if held is not None and (held.num_rows or not names):
+    if held is not None and held.num_rows:
         yield {name: held.column(name) for name in names}
 
 
