@@ -17,7 +17,8 @@ AlgorithmName = Literal[
 Label = bool | int | float | str
 Threshold = Annotated[float, Field(ge=0, le=1)]
 # A name stands in URLs and file names, and `@` parts it from a version or an alias.
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+_NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+Name = Annotated[str, Field(pattern=_NAME_PATTERN)]
 # Where a field takes several types, pydantic adds the name of each to an error's path.
 _TYPE_NAME = re.compile(r"\[|^(constrained-\w+|str|int|float|bool|[A-Z]\w+)$")
 
@@ -126,6 +127,11 @@ def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> InvalidInput:
         elif error["type"] == "literal_error":
             choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
             reason = f"{error['input']!r:.80} is not valid. {suggest(error['input'], choices)}"
+        elif error["type"] == "string_pattern_mismatch" and _NAME_PATTERN in reason:
+            reason = (
+                f"{error['input']!r:.80} is not a valid name. Use up to 100 ASCII letters, digits, "
+                "'.', '_' and '-', starting with a letter or digit"
+            )
         reason += "" if reason.endswith((".", "?")) else "."
         reasons[f"{path}: {reason}" if path else reason] = None
         fields.append(path)

@@ -116,7 +116,7 @@ def test_columns_that_give_the_target_away_are_named(service):
     table = customers(1000)
     assert not warning(train(service, table), "possible_leak")
     reason = np.where(table["churn"] == "Yes", np.resize(["price", "moved"], 1000), None)
-    assert "off 'reason'." in warning(train(service, table.assign(reason=reason)), "possible_leak")
+    assert "from 'reason'." in warning(train(service, table.assign(reason=reason)), "possible_leak")
     tip = np.arange(1000) % 13
     for total in (table["spend"] + tip, table["spend"] * (tip + 1)):
         job = train(service, table.assign(tip=tip + 1, total=total), "total")
@@ -222,3 +222,9 @@ def test_json_needs_no_content_type(service, kind):
 def test_sorted_dates_as_labels_give_no_order_in_time(service):
     labels = np.repeat([f"2024-0{month}-01" for month in range(1, 5)], 100)
     assert train(service, customers().assign(churn=labels))["plan"]["holdout"]["kind"] == "random"
+
+
+def test_a_refused_model_name_is_explained_in_words(service):
+    body = {"dataset_id": "ds_0", "target": "churn", "model_name": "My model"}
+    refusal = service.http.post("/v1/trainings", json=body).json()
+    assert "'My model' is not a valid name. Use up to 100 ASCII letters" in refusal["detail"]

@@ -200,4 +200,4 @@ def _print_next_steps(model: "ModelDetails", place: Place) -> None:
     else:
         say(f"Predict:  treefold predict {ref} FILE{where}")
         say(f"Promote:  treefold models promote {ref}{where}")
-        say(f"Until it is promoted, the name {model.name} alone does not mean this version.")
+        say(f"The plain name {model.name} will not use this version until you promote it.")

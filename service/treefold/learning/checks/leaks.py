@@ -26,7 +26,7 @@ _SMALL_TABLE = 300
 # A column that is filled in for one class only: how purely, and how unlikely by chance (as -log p).
 _PURITY, _SURPRISE = 0.99, 20
 _FORMULA = "The target follows by a formula from"
-_READ_OFF = "The target can all but be read off"
+_READ_OFF = "The target can be predicted almost perfectly from"
 _DOMINANT = "Nearly all of the score comes from"
 _FILLED_IN = "Only rows of one class have a value in"
 
@@ -80,11 +80,13 @@ def find_leaks(
 
 def warn_of_leak(leaks: list[Leak], without: OtherScore | None) -> Notice:
     findings = " ".join(f"{reason} {', '.join(map(repr, names))}." for reason, names in leaks)
-    cost = f"; without all of these, {without.metric} is {without.value:.3g}" if without else ""
+    cost = (
+        f" Without the columns named, {without.metric} is {without.value:.3g}." if without else ""
+    )
     return Notice(
         code="possible_leak",
-        message=f"The score may be too good to be true. {findings} Put in `exclude` any column "
-        f"that is not known at the time of predicting{cost}.",
+        message=f"The score may be too good to be true. {findings} Use `exclude` for any column "
+        f"that you will not know at prediction time.{cost}",
     )
 
 

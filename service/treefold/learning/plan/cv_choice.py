@@ -71,13 +71,14 @@ def split_by(
 def describe_split(related: RelatedRows) -> Notice:
     names = listed(related.columns)
     done = {
-        "copies": "Copies and near copies of a row stay on one side of every split",
-        "identifier": f"Rows with the same {names} stay on one side of every split",
-        "date": f"Models are scored on rows that are later, by {names}, than those they learn from",
+        "copies": "Rows are split by group, keeping duplicates and near duplicates together",
+        "identifier": f"Rows are split by group, keeping those with the same {names} together",
+        "date": f"Rows are split by time ({names}): models learn from earlier rows and are "
+        "scored on later ones",
     }[related.by]
     return Notice(
         code="time_ordered" if related.by == "date" else "grouped_rows",
-        message=f"{done}; for a random split, set cv.kind 'kfold' or holdout.kind 'random'.",
+        message=f"{done}. For a random split, set cv.kind 'kfold' or holdout.kind 'random'.",
     )
 
 

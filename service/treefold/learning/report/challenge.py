@@ -64,6 +64,7 @@ def _compare(job_data: JobData, outcome: Outcome, current: EvaluatedModel) -> Ch
         return Challenge(model_id=current.model_id, n_rows=len(rows), reason=reason)
     is_no_worse = (ours - theirs) * score_sign(plan.scoring) >= 0
     difference = result.comparison.difference[plan.scoring]
+    of_copy = " Its score here comes from a copy fitted on all the other rows."
     return Challenge(
         model_id=current.model_id,
         n_rows=len(rows),
@@ -73,7 +74,8 @@ def _compare(job_data: JobData, outcome: Outcome, current: EvaluatedModel) -> Ch
         difference_high=difference.high,
         is_no_worse=is_no_worse,
         reason=f"The new version is {'no worse' if is_no_worse else 'worse'}: its {plan.scoring} is "
-        f"{ours:.4g} against {theirs:.4g}, on {len(rows):,} held-out rows that neither trained on.",
+        f"{ours:.4g} against {theirs:.4g}, on {len(rows):,} held-out rows that neither trained on."
+        f"{'' if is_fair else of_copy}",
     )
 
 
