@@ -50,6 +50,23 @@ def test_a_large_batch_is_coded_without_changing_an_answer(algorithm, n_levels):
     assert (forest.predictor.coding is None) == (n_levels == 32)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        ("random_forest", {"n_estimators": 45, "max_depth": 7}),
+        ("voting_forest", {"n_estimators": 45, "max_depth": 7}),
+        ("gradient_boosting", {"n_estimators": 190, "max_leaf_nodes": 12}),
+    ],
+)
+def test_single_rows_are_coded_in_time_without_changing_an_answer(training, algorithm, params):
+    ensemble, rows = fit(training, algorithm, **params), training.matrix[:500]
+    together = np.concatenate([ensemble.predict(part) for part in np.split(rows, 5)])
+    assert ensemble.predictor.row_coding is None
+    for _ in range(2):
+        assert (np.concatenate([ensemble.predict(row[None]) for row in rows]) == together).all()
+        assert ensemble.predictor.row_coding is not None
+
+
 def test_a_tree_too_broad_to_be_coded_is_walked_as_it_is():
     random = np.random.default_rng(0)
     matrix = random.permutation(1 << 18)[:, None] * 1.0

@@ -11,6 +11,8 @@ from treefold.core.grow.threshold_scan import Cuts, scan_entropy, x_log_x
 from treefold.core.jit.kernel import inlined, low_half, unsigned
 from treefold.core.tree.nodes import LEAF, MULTIWAY, SHARED
 
+# As in C4.5 release 8, a number is cut only between values this far apart, and where each side keeps
+# min(25, max(2, 0.1 x known rows / classes)) rows.
 _LEAST_SPACING = 1e-5
 _LARGEST_MINIMUM = 25.0
 _AVERAGE_SLACK = 1e-3  # In bits.

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,12 @@ from treefold.core.data.category_means import look_up_categories
 from treefold.core.jit.threads import blocks, ordered_map
 from treefold.core.predict.rank_coded import Coding, code_nodes, code_rows
 from treefold.core.predict.small_trees import SmallTrees, as_small_trees, sum_small_trees
-from treefold.core.predict.sum_coded import sum_coded_leaves
+from treefold.core.predict.sum_coded import (
+    RowScratch,
+    new_row_scratch,
+    sum_coded_leaves,
+    sum_coded_row,
+)
 from treefold.core.predict.sum_leaves import (
     WalkedTrees,
     add_leaf_values,
@@ -31,6 +37,8 @@ from treefold.core.tree.nodes import SUBSET
 _BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
 
 _WALKS_PER_CODED_NODE, _COLUMNS_PER_TREE = 2, 2
+# A single row's caller must not wait long for the coding, and its values cost more to convert.
+_MOST_NODES_CODED_FOR_ROWS, _TREES_PER_COLUMN = 1 << 18, 4
 
 
 class _Scratch(threading.local):
@@ -38,6 +46,7 @@ class _Scratch(threading.local):
 
     def __init__(self) -> None:
         self.arrays = new_lanes(), np.empty(LANES, np.uint32)
+        self.for_row: Callable[[int], RowScratch] = lru_cache(64)(new_row_scratch)
 
 
 _scratch = _Scratch()
@@ -50,6 +59,12 @@ class Predictor:
         self._n_walks = 0
         self.coding: SmallTrees | Coding | None = None
         self._has_tried_coding = False
+        self.row_coding: tuple[WalkedTrees, Coding] | None = None
+        n_nodes, n_trees = len(trees.nodes), trees.n_trees
+        pays = n_nodes <= _MOST_NODES_CODED_FOR_ROWS and n_trees >= _TREES_PER_COLUMN * len(
+            trees.is_category
+        )
+        self._rows_until_coded = _WALKS_PER_CODED_NODE * n_nodes // n_trees if pays else math.inf
 
     def leaves(self, tree: int, inputs: WalkInputs, rows: np.ndarray) -> np.ndarray:
         """`inputs` are as the trees see them, with any categories looked up."""
@@ -67,7 +82,7 @@ class Predictor:
             raise ValueError(f"Expected {n_columns} columns, not {matrix.shape[1]}.")
         sums = np.zeros((len(matrix), self._trees.n_slots))
         if len(matrix) == 1:
-            finish(self._sum_block(matrix, sums, None))
+            finish(self._sum_row(matrix, sums))
             return sums
         coding = self._code(n_threads) if self._is_worth_coding(len(matrix)) else None
 
@@ -80,6 +95,22 @@ class Predictor:
         for _ in ordered_map(predict_block, blocks(len(matrix), size), n_threads):
             pass
         return sums
+
+    def _sum_row(self, matrix: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        if self.row_coding is None:
+            self._rows_until_coded -= 1
+            if self._rows_until_coded <= 0:
+                self._rows_until_coded = math.inf
+                if self._has_binary_splits and (coding := code_nodes(self._trees, 1)):
+                    self.row_coding = self._walked._replace(nodes=coding.steps), coding
+            return self._sum_block(matrix, sums, None)
+        row = np.array(look_up_categories(matrix, self._category_values).T, np.float64, order="C")
+        sum_coded_row(*self.row_coding, row, _scratch.for_row(len(row)), *_scratch.arrays, sums)
+        return sums
+
+    @property
+    def _has_binary_splits(self) -> bool:
+        return self._trees.max_node_kind <= SUBSET and not self._trees.shares_rows
 
     def _code(self, n_threads: int) -> SmallTrees | Coding | None:
         if not self._has_tried_coding:
@@ -96,7 +127,7 @@ class Predictor:
         if (
             n_rows < LANES
             or _COLUMNS_PER_TREE * trees.n_trees <= len(trees.is_category)
-            or trees.max_node_kind > SUBSET
+            or not self._has_binary_splits
         ):
             return False
         self._n_walks += n_rows * trees.n_trees

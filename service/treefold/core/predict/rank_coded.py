@@ -130,12 +130,13 @@ def code_rows(coding: Coding, matrix: np.ndarray) -> np.ndarray:
     ranks = np.empty(_ROWS_AT_ONCE, np.uint32)
     for start in range(0, len(matrix), _ROWS_AT_ONCE):
         columns = np.require(matrix[start : start + _ROWS_AT_ONCE].T, np.float64, ["C", "W"])
-        _code(coding, columns, ranks, cells[start // GROUP :])
+        code_columns(coding, columns, ranks, cells[start // GROUP :])
     return cells
 
 
 @kernel
-def _code(coding: Coding, columns: np.ndarray, ranks: np.ndarray, cells: np.ndarray) -> None:
+def code_columns(coding: Coding, columns: np.ndarray, ranks: np.ndarray, cells: np.ndarray) -> None:
+    """`ranks` is scratch for one column."""
     for column in range(len(columns)):
         values, is_category = columns[column], coding.has_subsets[column]
         table = coding.thresholds[coding.starts[column] : coding.starts[column + 1]]

@@ -22,7 +22,7 @@ class WalkedTrees(NamedTuple):
 
 
 @inlined
-def _add_value(
+def add_value(
     total: np.ndarray, slots: np.ndarray, values: np.ndarray, start: int, stop: int, share: float
 ) -> None:
     entry = unsigned(start)
@@ -39,7 +39,7 @@ def add_truncated_values(
     for line in range(len(leaf_map)):
         for row in range(len(leaves)):
             stats = tree.stats[leaf_map[line, leaves[row]]]
-            _add_value(
+            add_value(
                 totals[line, row], tree.slots, tree.values, stats.value_start, stats.value_stop, 1.0
             )
 
@@ -55,7 +55,7 @@ def add_leaf_values(
     value_start, slots, values = leaf_values
     for place in range(len(leaves)):
         start, stop = value_start[leaves[place]], value_start[leaves[place] + 1]
-        _add_value(totals[rows[place]], slots, values, start, stop, 1.0)
+        add_value(totals[rows[place]], slots, values, start, stop, 1.0)
 
 
 @kernel
@@ -136,4 +136,4 @@ def sum_shared_leaves(
     for row in range(len(matrix)):
         for found in range(reach_leaves(nodes, weight, matrix[row], shared)):
             leaf, share = int(reached[found, 0]), reached[found, 1]
-            _add_value(sums[row], slots, values, value_start[leaf], value_start[leaf + 1], share)
+            add_value(sums[row], slots, values, value_start[leaf], value_start[leaf + 1], share)

@@ -20,7 +20,8 @@ from treefold.core.jit.kernel import inlined
 LEAF, THRESHOLD, SUBSET, MULTIWAY = range(4)
 SHARED = 255
 
-# Columns with more categories are split on the order of their codes, which ignores the target.
+# Subsets of more categories overfit. Single trees then split on the order of the codes, and forests
+# and boosters on each category's mean target.
 MAX_SUBSET_LEVELS = 32
 MAX_BRANCHES = 64
 MISSING_BIT = MAX_SUBSET_LEVELS

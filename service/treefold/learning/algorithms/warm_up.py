@@ -5,6 +5,7 @@ import numpy as np
 from treefold.core.data.folds import Fold
 from treefold.core.data.targets import class_targets
 from treefold.core.predict.ensemble import Ensemble
+from treefold.core.predict.rank_coded import GROUP
 from treefold.core.predict.shap import contributions
 from treefold.core.predict.walk import LANES
 from treefold.core.tree.node_table import NodeTable
@@ -29,21 +30,34 @@ def _data() -> TrainingData:
 
 def warm_up_prediction() -> None:
     for missing in (0, SHARED):
-        trees = NodeTable(
-            roots=np.zeros(1, np.uint32),
-            nodes=np.array([(np.inf, 0, 0, 0, missing)], NODE),
-            weight=np.ones(1, np.float32),
-            impurity=np.zeros(1, np.float32),
-            value_start=np.arange(2, dtype=np.uint32),
-            slots=np.zeros(1, np.uint16),
-            values=np.ones(1),
-            decreases=np.zeros((1, 1)),
-            depths=np.zeros(1, np.uint32),
-            slot_start=np.arange(2),
-            is_category=np.zeros(1, np.bool_),
-            hard_voting=True,
-        )
-        Ensemble(trees, link="softmax").predict(np.full((1, 1), np.nan))
+        _leaves(1, missing).predict(np.full((1, 1), np.nan))
+
+
+def warm_up_serving() -> None:
+    """Also the quicker walk that a model changes to after its first single rows."""
+    warm_up_prediction()
+    ensemble = _leaves(GROUP, 0)
+    while ensemble.predictor.row_coding is None:
+        ensemble.predict(np.zeros((1, 1)))
+    ensemble.predict(np.zeros((1, 1)))
+
+
+def _leaves(n_trees: int, missing: int) -> Ensemble:
+    trees = NodeTable(
+        roots=np.arange(n_trees, dtype=np.uint32),
+        nodes=np.array([(np.inf, root, 0, 0, missing) for root in range(n_trees)], NODE),
+        weight=np.ones(n_trees, np.float32),
+        impurity=np.zeros(n_trees, np.float32),
+        value_start=np.arange(n_trees + 1, dtype=np.uint32),
+        slots=np.zeros(n_trees, np.uint16),
+        values=np.ones(n_trees),
+        decreases=np.zeros((n_trees, 1)),
+        depths=np.zeros(n_trees, np.uint32),
+        slot_start=np.arange(2),
+        is_category=np.zeros(1, np.bool_),
+        hard_voting=True,
+    )
+    return Ensemble(trees, link="softmax")
 
 
 def warm_up_forests() -> None:
@@ -52,12 +66,11 @@ def warm_up_forests() -> None:
     fold = Fold(_ROWS[:6], _ROWS[6:])
     learner.score_fold([learner], FoldScoring(data, fold, _TRUTH, "accuracy", 0, 1))
     learner.predict_out_of_bag(data, forest, seed=0, n_threads=1)
-    forest.predict(np.zeros((LANES, 1)))  # Enough rows to be coded.
 
 
 def warm_up_boosting() -> None:
     learner = GradientBoosting.configure("classification", _TWO_TREES)
-    learner.fit(_data(), _ROWS, seed=0, n_threads=1).predict(np.zeros((LANES, 1)))
+    learner.fit(_data(), _ROWS, seed=0, n_threads=1)
 
 
 def warm_up_default_search() -> None:
@@ -67,14 +80,17 @@ def warm_up_default_search() -> None:
 
 
 def warm_up_the_rest() -> None:
-    """Pruning and explaining. Once these have been compiled, loading them at need is quick."""
+    """Once these have been compiled, loading them at need is quick."""
     data = _data()
+    for algorithm in (GradientBoosting, RandomForest):
+        ensemble = algorithm.configure("classification", _TWO_TREES).fit(data, _ROWS, 0, 1)
+        ensemble.predict(np.zeros((LANES, 1)))  # Enough rows to be coded.
+    contributions(ensemble, np.zeros(1, np.int64), data.matrix, are_shares=True)
+    warm_up_serving()
     for pruning in ("error_based", "reduced_error"):
         learner = C45.configure("classification", {"pruning": pruning})
         tree = learner.fit(data, _ROWS, seed=0, n_threads=1)
     find_ends(tree.trees.nodes, data.matrix)
-    forest = RandomForest.configure("classification", _TWO_TREES).fit(data, _ROWS, 0, 1)
-    contributions(forest, np.zeros(1, np.int64), data.matrix, are_shares=True)
 
 
 def warm_up_training() -> None:

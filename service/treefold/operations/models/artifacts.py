@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-from treefold.learning.algorithms.warm_up import warm_up_prediction
+from treefold.learning.algorithms.warm_up import warm_up_serving
 from treefold.learning.checks.drift import drift_reference
 from treefold.learning.model.file import save_model, unpickle_model
 from treefold.learning.model.model import Model
@@ -11,7 +11,7 @@ from treefold.learning.report.training_record import TrainingRecord, load_record
 from treefold.learning.search.run import Outcome
 from treefold.store.artifacts import Artifacts
 
-_warm_up_once = cache(warm_up_prediction)
+_warm_up_once = cache(warm_up_serving)
 
 
 def model_key(model_id: str, name: str = "model.joblib") -> str:
