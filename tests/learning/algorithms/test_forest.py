@@ -8,6 +8,7 @@ from tests.support.samples import fit, learner_of, mixed_matrix, training_data
 from treefold.core.data.samples import population, rows_left_out
 from treefold.core.grow import grower
 from treefold.core.predict import sum_leaves
+from treefold.core.predict.rank_coded import code_nodes
 
 
 @pytest.fixture
@@ -65,6 +66,16 @@ def test_single_rows_are_coded_in_time_without_changing_an_answer(training, algo
     for _ in range(2):
         assert (np.concatenate([ensemble.predict(row[None]) for row in rows]) == together).all()
         assert ensemble.predictor.row_coding is not None
+
+
+def test_a_32nd_category_that_no_subset_holds_keeps_its_branch_when_coded():
+    codes = np.append(np.arange(310) % 31, np.full(3000, 31))[:, None] * 1.0
+    training = training_data(codes, codes[:, 0] == 30, np.ones(1, np.bool_))
+    forest = fit(training, "random_forest", n_estimators=5, max_depth=1)
+    plain = forest.predict(codes[[30, -1]])
+    coding = code_nodes(forest.trees, 1)
+    forest.predictor.coding, forest.predictor._has_tried_coding = coding, True
+    assert coding and (forest.predict(codes)[[30, -1]] == plain).all()
 
 
 def test_a_tree_too_broad_to_be_coded_is_walked_as_it_is():

@@ -5,6 +5,7 @@ Every kind of test then becomes one, `operand << (cell & 63) < cell`, on half th
     input          cell        node's operand
     a number       64 * rank   64 * the threshold's rank; ranks are among the column's thresholds
     category `c`   -2 - c      the mask, shifted up by one; bit `c` lands on the sign
+    category 31    -2^31       no mask holds it, and no operand lies below this cell
     missing        -1          bit 0, which lands on the sign, is the branch for missing values
 
 A leaf reads a last column of zeros with an operand of 0, and so stays where it is. Rows lie in
@@ -142,6 +143,7 @@ def code_columns(coding: Coding, columns: np.ndarray, ranks: np.ndarray, cells: 
         table = coding.thresholds[coding.starts[column] : coding.starts[column + 1]]
         search_thresholds(table, values, 0, ranks)
         for row in range(len(values)):
-            cell = -2 - int(values[row]) if is_category else 64 * ranks[row]
+            category = -2 - int(values[row]) if values[row] < 31 else -(1 << 31)
+            cell = category if is_category else 64 * ranks[row]
             group, lane = unsigned(row) // unsigned(GROUP), unsigned(row) % unsigned(GROUP)
             cells[group, column, lane] = -1 if np.isnan(values[row]) else cell
