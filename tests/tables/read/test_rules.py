@@ -109,6 +109,7 @@ def test_a_table_comes_back_from_among_titles_headers_and_notes(seed):
         ("name,age\nAnn,3\nBo,old\nCy,4\nDi,5\nEd,6\nFay,7\n", ["name", "age"], 6),
         ("a,b,c\n2019,2020,2021\n1,2,3\n4,5,6\n", ["a", "b", "c"], 3),
         ("a,b,c\n,\n1,2,3\n4,5,6\n", ["a", "b", "c"], 2),
+        ('Rows,3\nx\n1\n3\n4\n""\n \n\n', ["x"], 4),
         ("x\n1\n\n3\n\n", ["x"], 3),
     ],
 )

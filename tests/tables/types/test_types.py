@@ -136,4 +136,9 @@ def test_missing_marks_and_types_can_be_overridden():
     assert read_column(["007"], types="x:number")[1] == [7]
     counts = ["45322", "20240131", "1706659200", "1706659200000"]
     assert read_column(counts, types="x:datetime")[1] == [LAST_OF_JANUARY] * 4
-    assert codes_of(read("order_date\n45322\n")) == ["dates_as_numbers"]
+    for name in ("order_date", "Day", "startDate"):
+        assert codes_of(read(f"{name}\n45322\n")) == ["dates_as_numbers"]
+    assert (columns_of("salary\n45322\n"), read("salary\n45322\n").warnings) == (
+        {"salary": [45322]},
+        [],
+    )

@@ -118,8 +118,9 @@ def _choose_rows(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The table's rows; the others that a batch owes a line; and which rows do not fit the names."""
     is_tidied = width > 1 and not reader.expected  # Rows to predict are never tidied away.
-    # In a single column, an empty line is a missing value.
+    # In a single column, an empty line is a missing value, unless it only ends the file.
     is_row = (np.arange(len(grid.widths)) >= heading.end) & ((grid.widths > 0) | (width == 1))
+    is_row[np.flatnonzero(grid.widths)[-1] + 1 :] = False
     is_blank = grid.is_blank & (width > 1)
     if n_footer := reader.options.skip_footer:
         is_row[np.flatnonzero(is_row & ~is_blank)[-n_footer:].min(initial=len(is_row)) :] = False

@@ -16,7 +16,7 @@ from treefold.tables.read.cells import Declared, as_text, coded
 from treefold.tables.table import as_floats
 from treefold.tables.types import category_columns, in_bulk
 from treefold.tables.types.dates import DAY, TIMESTAMP
-from treefold.tables.types.kinds import Kind, kind_of, looks_like
+from treefold.tables.types.kinds import MAY_BE_VALUE, Kind, kind_of, looks_like
 from treefold.tables.types.number_columns import READERS, Parsed, TypingHints
 from treefold.tables.types.numbers import parse_plain
 from treefold.tables.types.spellings import (
@@ -31,7 +31,7 @@ from treefold.tables.types.spellings import (
 )
 
 _FEW = 200  # Distinct texts. For so few, Arrow's calls cost more than they save.
-DATE_NAME = re.compile(r"(?:^|[\W_])(?:[dD]ate|DATE|[dD]atum)|[a-z]Date")
+DATE_NAME = re.compile(r"(?:^|[\W_])(?i:date|datum|fecha|day$|dob$|timestamp)|[a-z]Date")
 _SPREADSHEET_DAYS = (20_000, 60_000)  # From 1954 to 2064.
 _NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
 _TYPES: dict[pa.DataType, ColumnType] = {pa.bool_(): "boolean", TIMESTAMP: "datetime"}
@@ -51,11 +51,8 @@ def type_column(name: str, array: pa.Array, hints: TypingHints, declared: Declar
     forced = (options.types or {}).get(name) or ("category" if declared == "nominal" else None)
     if not isinstance(array, pa.DictionaryArray):
         is_clean = array.type != pa.float64() or not pc.any(pc.is_inf(array)).as_py()
-        if (
-            forced in (None, _TYPES.get(array.type, "number"))
-            and is_clean
-            and not options.own_marks
-        ):
+        is_as_wanted = forced in (None, _TYPES.get(array.type, "number"))
+        if is_as_wanted and is_clean and not options.own_marks:
             return _Column(name, array, hints, None).finish_typed(*in_bulk.settle(array))
         array = coded(pa.array(map(as_text, array.to_pylist()), pa.string()))
         hints = TypingHints(options.model_copy(update={"decimal": None}), hints.place_of)
@@ -100,9 +97,7 @@ class _Column:
         is_evident = self.counts and all(fold(text) in TRUTHS for text in self.counts)
         if self.forced != "boolean" and (self.forced or not is_evident):
             return None
-        values = {
-            text: SHORT_TRUTHS[fold(text)] for text in self.counts if fold(text) in SHORT_TRUTHS
-        }
+        values = {t: SHORT_TRUTHS[fold(t)] for t in self.counts if fold(t) in SHORT_TRUTHS}
         parsed = Parsed("boolean", pa.bool_(), values)
         self._accept(parsed, [text for text in self.counts if text not in values])
         if labels := category_columns.truth_labels(values, self.counts):
@@ -112,11 +107,8 @@ class _Column:
     def _read_best(self, declared: Declared | None) -> tuple[Parsed | None, list[str]]:
         """By each kind of value that the first texts have, until one reads all that are not marks."""
         kinds = _FORCED_KINDS.get(self.forced, []) if self.forced else map(kind_of, self.counts)
-        best, known, tried = (
-            None,
-            None,
-            {"number"} if declared == "string" and not self.forced else set(),
-        )
+        tried = {"number"} if declared == "string" and not self.forced else set()
+        best, known = None, list[str]()
         for kind in islice(kinds, _FEW):
             if kind in READERS and kind not in tried:
                 tried.add(kind)
@@ -127,7 +119,7 @@ class _Column:
                     best = parsed
                 if best and len(best.values) == len(known):
                     break
-        return best, known or []
+        return best, known
 
     def _as_quantities(self, declared: Declared | None) -> Typed | None:
         self.forced = self.forced or ("number" if declared == "number" else None)
@@ -156,7 +148,7 @@ class _Column:
             )
         if parsed.doubt:
             self._warn(f"ambiguous_{noun}", parsed.doubt)
-        self.marks = self.marks | missing if missing else self.marks
+        self.marks = self.marks | missing
         return self._finish(parsed)
 
     def _accept(self, parsed: Parsed, unfit: list[str]) -> bool:
@@ -192,10 +184,8 @@ class _Column:
             is_code = "NA" in self.gaps and category_columns.na_is_a_code(counts)
             kept = self.gaps.keys() - {""} if is_nominal else {"NA"} if is_code else set()
             kept -= self.given
-            counts, self.marks = (
-                counts | {mark: self.gaps[mark] for mark in kept},
-                self.marks - kept,
-            )
+            counts |= {mark: self.gaps[mark] for mark in kept}
+            self.marks = self.marks - kept
         kind = self.forced or ("text" if category_columns.is_free_text(counts) else "category")
         parsed = Parsed(kind, pa.string())
         if kind == "category":
@@ -224,7 +214,9 @@ class _Column:
 
     def _report_lookalikes(self) -> None:
         first = list(islice(self.counts, _FEW))
-        odd = {text: kind for text in first if (kind := looks_like(text))}
+        odd = {
+            text: kind for text in filter(MAY_BE_VALUE.match, first) if (kind := looks_like(text))
+        }
         if not odd:
             return
         example, kind = next(iter(odd.items()))
@@ -255,10 +247,9 @@ class _Column:
         parsed = Parsed(_TYPES.get(values.type, "number"), values.type)
         parsed.proves = {"decimal": decimal} if decimal else {}
         parsed.conventions = {"decimal": decimal} if decimal == "," else {}
-        is_coded = isinstance(self.array, pa.DictionaryArray)
-        return self._typed(
-            values.take(self.array.indices) if is_coded else values, n_distinct, parsed
-        )
+        if isinstance(self.array, pa.DictionaryArray):
+            values = values.take(self.array.indices)
+        return self._typed(values, n_distinct, parsed)
 
     def _typed(
         self, values: pa.Array, n_distinct: int, parsed: Parsed, spelling: pa.Array | None = None

@@ -74,7 +74,7 @@ class Dialect(NamedTuple):
         """Arrow lets an unclosed quote swallow the rows after it."""
         cell = f' *(?:{_QUOTED} *|[^" {self.ends}][^{self.ends}]*)?'
         cells = f"\\A(?:{cell}[{self.ends}])*"
-        if self.has_quotes and b'"' in data and not _holds(data, f"{cells}{cell}\\z"):
+        if not _holds(data, f"{cells}{cell}\\z"):
             whole = pa.scalar(data, pa.large_binary())
             rest = pc.replace_substring_regex(whole, cells, "", max_replacements=1).as_py()
             line = first_line + len((data[: -len(rest)] + b".").splitlines()) - 1
@@ -90,8 +90,8 @@ def _holds(data: bytes, pattern: str) -> bool:
     return bool(pc.match_substring_regex(pa.scalar(data, pa.large_binary()), pattern).as_py())
 
 
-def _after(data: bytes, n_lines: int) -> bytes:
-    return data[max((line.end() for line in islice(_LINE.finditer(data), n_lines)), default=0) :]
+def _end_of(data: bytes, n_lines: int) -> int:
+    return max((line.end() for line in islice(_LINE.finditer(data), n_lines)), default=0)
 
 
 def read_delimited(text: str, reader: ReadContext) -> Cells:
@@ -99,7 +99,8 @@ def read_delimited(text: str, reader: ReadContext) -> Cells:
     if options.quoting == "backslash":
         text = "\\".join(part.replace('\\"', '""') for part in text.split("\\\\"))
     n_skipped, has_quotes = max(options.skip_rows or 0, bool(hint)), options.quoting != "none"
-    data = _after(text.encode(), n_skipped).rstrip(b"\x1a\r\n ")
+    data = text.encode().removesuffix(b"\x1a")
+    data = data[_end_of(data, n_skipped) :]
     lines = (line[0].decode().rstrip("\r\n") for line in _LINE.finditer(data))
     separator, width = find_separator(
         lines,
@@ -109,17 +110,19 @@ def read_delimited(text: str, reader: ReadContext) -> Cells:
     dialect = Dialect(separator, has_quotes)
     data = dialect.unpadded(data)
     if width == 1:  # Here an empty line is a missing value.
-        data = data.replace(b"\r\r\n", b"\n").removesuffix(b"```").rstrip()
+        data = data.replace(b"\r\r\n", b"\n").rstrip().removesuffix(b"```")
     grid = _read_grid(data, dialect, width, n_skipped + 1, reader)
     body = grid.body()
     heading = find_heading(body, reader)
     # Titles and names may use quotes freely, unless one stays open and takes in the next line.
     is_open = any("\n" in name or "\r" in name for name in heading.names)
     line = int(grid.numbers[min(heading.top if is_open else heading.end, len(grid.numbers) - 1)])
-    data = _after(data, line - n_skipped - 1)
-    dialect.check_quotes(data, line)
+    start = _end_of(data, line - n_skipped - 1)
+    if has_quotes and data.find(b'"', start) >= 0:
+        dialect.check_quotes(data[start:], line)
     # A comma too many may also lie within a bare cell, as in `1,5` or `Smith, Ann`.
-    has_row_names = lacks_row_names(body, heading) and (separator != "," or data.startswith(b'"'))
+    is_certain = separator != "," or data.startswith(b'"', start)
+    has_row_names = is_certain and lacks_row_names(body, heading)
     del data
     if has_row_names:
         heading.names.insert(0, "")
@@ -151,10 +154,10 @@ def _read_grid(data: bytes, dialect: Dialect, width: int, line: int, reader: Rea
             break
         width = max(longer.values())
     n_lines = np.ones(table.num_rows, np.int64)
-    if n_ends >= table.num_rows:  # Some cell holds a line end.
+    if n_ends + (not data.endswith((b"\n", b"\r"))) > table.num_rows:  # Some cell holds a line end.
         for column in table.columns:
             n_lines += np.asarray(pc.count_substring_regex(column, r"\r\n?|\n").fill_null(0))
     grid = Grid(table.columns, np.cumsum(n_lines) - n_lines + line, "line")
-    is_empty = (grid.widths > width) | (grid.widths < min(width, 2))  # Or a line of spaces.
-    grid.widths[grid.is_blank & is_empty] = 0
+    is_spaces = (grid.widths == 1) & np.asarray(pc.not_equal(grid.columns[0], ""))
+    grid.widths[grid.is_blank & (is_spaces | (grid.widths > width))] = 0
     return grid
