@@ -109,8 +109,9 @@ def cut_table(
 
 
 def _has_text(column: pa.Array) -> bool:
-    texts = (text.as_py() or "" for part in (column[:1], column) for text in part.unique())
-    return any(map(trim, texts))  # Its first cell mostly spares a look at the rest.
+    if len(column) and trim(column[0].as_py() or ""):  # Which spares a look at the rest.
+        return True
+    return any(trim(text.as_py() or "") for text in column.unique())
 
 
 def _choose_rows(
