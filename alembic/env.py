@@ -5,16 +5,15 @@ from typing import Literal
 from alembic import context
 from sqlalchemy import Connection, TypeDecorator
 
-from treefold import store
 from treefold.operations.context import Context
 from treefold.settings import Settings
+from treefold.store import rows
 from treefold.store.migrating import schema_transaction
-from treefold.store.rows import Row
+from treefold.store.rows.main import Row
 
-# Tables are declared in store/rows.py and store/*_rows.py.
-for module in pkgutil.iter_modules(store.__path__):
-    if module.name.endswith("_rows"):
-        import_module(f"{store.__name__}.{module.name}")
+# Importing a module adds its tables to Row.metadata.
+for module in pkgutil.iter_modules(rows.__path__):
+    import_module(f"{rows.__name__}.{module.name}")
 
 
 def render_plain_types(kind: str, item: object, autogenerating: object) -> str | Literal[False]:

@@ -12,7 +12,7 @@ from benchmarks.measuring import Line
 from benchmarks.single_rows import Target, load
 from benchmarks.tables import CASES
 from tests.support.service import Service, open_context
-from treefold.store.monitoring_rows import HourlyCountsRow
+from treefold.store.rows.monitoring import HourlyCountsRow
 
 N_ROWS, N_PAIRS, ROUNDS = 1000, 4, 4
 

@@ -15,7 +15,7 @@ from tests.support.waiting import free_port
 from treefold.errors import Conflict, InvalidInput, Unavailable
 from treefold.operations.context import Context
 from treefold.store.migrating import migrate, schema_transaction
-from treefold.store.rows import CandidateRow, IdentityRow, JobRow
+from treefold.store.rows.main import CandidateRow, IdentityRow, JobRow
 
 only_sqlite = pytest.mark.skipif(ON_POSTGRES, reason="This is about SQLite's own behaviour.")
 

@@ -12,7 +12,7 @@ from treefold.schemas.common import Paging
 from treefold.schemas.datasets import UploadOptions
 from treefold.schemas.training import SearchRequest
 from treefold.store import queue
-from treefold.store.rows import JobRow, new_id
+from treefold.store.rows.main import JobRow, new_id
 
 
 def add_job(context, **values):

@@ -19,7 +19,7 @@ class Bucket(NamedTuple):
 @contextmanager
 def s3_server(folder):
     """Sets the AWS_* variables, for this process and those it starts."""
-    from treefold.store.s3 import TimedS3
+    from treefold.store.files.s3 import TimedS3
 
     key, secret = secrets.token_hex(8), secrets.token_hex(16)
     user = {"name": "tests", "credentials": [{"accessKey": key, "secretKey": secret}]}

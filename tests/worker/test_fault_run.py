@@ -20,7 +20,7 @@ from tests.support.samples import customers
 from tests.support.service import Service, open_context
 from tests.support.waiting import eventually
 from tests.support.workers import Worker
-from treefold.store.rows import ModelNameRow
+from treefold.store.rows.main import ModelNameRow
 
 pytestmark = pytest.mark.slow
 

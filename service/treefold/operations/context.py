@@ -11,12 +11,12 @@ from treefold.core.jit.threads import all_cores, stop_signal
 from treefold.operations.datasets.upload_reader import UploadReader
 from treefold.operations.models.cache import ModelCache
 from treefold.settings import Settings
-from treefold.store.artifacts import Artifacts, LocalArtifacts
-from treefold.store.checksums import CheckedArtifacts
-from treefold.store.data_dir import open_data_dir
 from treefold.store.database import Database
+from treefold.store.files.artifacts import Artifacts, LocalArtifacts
+from treefold.store.files.checksums import CheckedArtifacts
+from treefold.store.files.data_dir import open_data_dir
+from treefold.store.files.remote_artifacts import artifacts_at
 from treefold.store.model_refs import look_up, refs_to
-from treefold.store.remote_artifacts import artifacts_at
 
 if TYPE_CHECKING:
     from treefold.learning.model.model import Model

@@ -6,9 +6,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from treefold.schemas.registry import AliasMove, MoveReason
-from treefold.store.alias_rows import AliasMoveRow
 from treefold.store.events import record_event
-from treefold.store.rows import AliasRow, ModelNameRow, ModelRow, new_id
+from treefold.store.rows.alias_moves import AliasMoveRow
+from treefold.store.rows.main import AliasRow, ModelNameRow, ModelRow, new_id
 
 
 class LockedAlias(NamedTuple):

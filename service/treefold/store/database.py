@@ -20,7 +20,7 @@ from treefold.schemas.common import Paging
 from treefold.settings import Settings
 from treefold.store.outages import POSTGRES_READ_ONLY, database_outages
 from treefold.store.reserve import Reserve
-from treefold.store.rows import storable
+from treefold.store.rows.main import storable
 
 Item = TypeVar("Item")
 

@@ -6,8 +6,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from treefold.schemas.webhooks import EventType
-from treefold.store.rows import JobRow, new_id, now
-from treefold.store.webhook_rows import DeliveryRow, WebhookRow
+from treefold.store.rows.main import JobRow, new_id, now
+from treefold.store.rows.webhooks import DeliveryRow, WebhookRow
 
 # The lock keeps a webhook's deletion from failing the transaction.
 _WEBHOOKS = select(WebhookRow.id, WebhookRow.events).with_for_update(read=True, key_share=True)

@@ -11,10 +11,10 @@ from sqlalchemy import delete, insert
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from treefold.store.access_rows import ApiKeyRow, IdempotencyRow
-from treefold.store.alias_rows import AliasMoveRow
-from treefold.store.rows import DatasetRow, JobRow, ModelRow, now
-from treefold.store.webhook_rows import WebhookRow
+from treefold.store.rows.access import ApiKeyRow, IdempotencyRow
+from treefold.store.rows.alias_moves import AliasMoveRow
+from treefold.store.rows.main import DatasetRow, JobRow, ModelRow, now
+from treefold.store.rows.webhooks import WebhookRow
 
 Created = DatasetRow | JobRow | ModelRow | AliasMoveRow | ApiKeyRow | WebhookRow
 

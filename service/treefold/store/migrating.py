@@ -12,7 +12,7 @@ from sqlalchemy import Connection, func, inspect, select, text
 from treefold.errors import Conflict, listed
 from treefold.store.database import Database
 from treefold.store.outages import database_outages, disk_outages
-from treefold.store.rows import ModelNameRow
+from treefold.store.rows.main import ModelNameRow
 
 if TYPE_CHECKING:
     from alembic.config import Config

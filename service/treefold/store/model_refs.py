@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from treefold.errors import NotFound, suggest
 from treefold.store.database import Database
-from treefold.store.rows import AliasRow, ModelRow
+from treefold.store.rows.main import AliasRow, ModelRow
 
 DEFAULT_ALIAS = "current"
 

@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.events import record_job_end
-from treefold.store.rows import JobRow, now
+from treefold.store.rows.main import JobRow, now
 
 WORKERS_FAILING = "workers_failing"
 

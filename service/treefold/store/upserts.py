@@ -3,7 +3,7 @@
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from treefold.store.rows import Row
+from treefold.store.rows.main import Row
 
 
 def upsert(db: Session, table: type[Row]) -> sqlite.Insert | postgresql.Insert:

@@ -13,9 +13,9 @@ from treefold.api.dependencies import Once
 from treefold.operations.access.keys import create_key, list_keys
 from treefold.schemas.common import Paging
 from treefold.schemas.keys import KeyRequest
-from treefold.store.access_rows import IdempotencyRow
 from treefold.store.idempotency import AlreadyCreated, IdempotencyKey
-from treefold.store.rows import now
+from treefold.store.rows.access import IdempotencyRow
+from treefold.store.rows.main import now
 
 TABLE = customers(60).to_csv(index=False).encode()
 

@@ -6,8 +6,8 @@ from sqlalchemy import update
 from tests.support.locked import refusal
 from tests.support.waiting import eventually
 from treefold.operations.access.keys import revoke_key
-from treefold.store.access_rows import BrowserSessionRow
-from treefold.store.rows import now
+from treefold.store.rows.access import BrowserSessionRow
+from treefold.store.rows.main import now
 
 
 @pytest.fixture

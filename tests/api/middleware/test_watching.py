@@ -11,7 +11,7 @@ from tests.support.locked import bearer, refusal
 from tests.support.samples import customers
 from tests.support.waiting import eventually
 from treefold import logs
-from treefold.store.rows import JobRow, now
+from treefold.store.rows.main import JobRow, now
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from tests.support.samples import customers
 from tests.support.service import Service, open_context
 from tests.support.waiting import eventually
 from treefold.store import queue
-from treefold.store.rows import JobRow
+from treefold.store.rows.main import JobRow
 
 pytestmark = pytest.mark.slow
 

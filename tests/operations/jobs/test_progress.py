@@ -16,7 +16,7 @@ from treefold.operations.jobs.kinds.registry import KINDS
 from treefold.operations.jobs.run import run_job
 from treefold.schemas.jobs import Progress
 from treefold.store import queue
-from treefold.store.rows import JobRow, now
+from treefold.store.rows.main import JobRow, now
 
 
 def claim_in_the_past(context, seconds, lease_seconds=60):

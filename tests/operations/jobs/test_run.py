@@ -16,7 +16,7 @@ from treefold.learning.search.tasks import run_on_threads
 from treefold.operations.jobs import checkpoints, run
 from treefold.operations.jobs.run import run_job
 from treefold.store import queue
-from treefold.store.rows import ModelRow
+from treefold.store.rows.main import ModelRow
 
 SEARCH = {"target": "churn", "params": {"n_estimators": 6}, "grid": {"min_samples_leaf": [1, 4]}}
 

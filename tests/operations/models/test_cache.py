@@ -17,7 +17,7 @@ from treefold.operations.models import aliases, predict, registry
 from treefold.operations.models.cache import ModelCache
 from treefold.schemas.common import PredictionOptions
 from treefold.store.model_refs import Version
-from treefold.store.rows import JobRow
+from treefold.store.rows.main import JobRow
 
 
 class Registry:

@@ -22,7 +22,7 @@ from treefold.operations.upkeep.service_counts import count_stored
 from treefold.operations.webhooks.webhooks import create_webhook, list_deliveries
 from treefold.schemas.monitoring import OutcomesRequest, Period
 from treefold.schemas.webhooks import DeliveryFilter, WebhookRequest
-from treefold.store.monitoring_rows import AnswerRow, HourlyCountsRow, OutcomeRow
+from treefold.store.rows.monitoring import AnswerRow, HourlyCountsRow, OutcomeRow
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from tests.support.jobs import add_job
 from tests.support.service import open_context
 from treefold.operations.upkeep.orphans import claim_store, delete_orphans
-from treefold.store.rows import now
+from treefold.store.rows.main import now
 
 HOUR = 3600
 

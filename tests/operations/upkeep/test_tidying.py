@@ -6,7 +6,7 @@ from tests.support.jobs import add_job, job_of
 from treefold.errors import Conflict
 from treefold.operations.upkeep.tidying import delete_job, prune_jobs
 from treefold.schemas.registry import JobPruning
-from treefold.store.rows import now
+from treefold.store.rows.main import now
 
 
 def test_only_jobs_that_ended_long_ago_are_pruned(context):

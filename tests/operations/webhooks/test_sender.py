@@ -19,8 +19,8 @@ from treefold.operations.webhooks.hosts import allowed_url
 from treefold.operations.webhooks.webhooks import create_webhook, delete_webhook, list_deliveries
 from treefold.schemas.webhooks import DeliveryFilter, WebhookRequest
 from treefold.store import queue
-from treefold.store.rows import now
-from treefold.store.webhook_rows import DeliveryRow
+from treefold.store.rows.main import now
+from treefold.store.rows.webhooks import DeliveryRow
 
 
 def subscribe(context, receiver, **fields):

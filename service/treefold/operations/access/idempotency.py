@@ -11,11 +11,11 @@ from treefold.operations.models.registry import get_model
 from treefold.schemas.datasets import Dataset
 from treefold.schemas.jobs import Job
 from treefold.schemas.models import ModelSummary
-from treefold.store.access_rows import ApiKeyRow, IdempotencyRow
-from treefold.store.alias_rows import AliasMoveRow
 from treefold.store.idempotency import IdempotencyKey
-from treefold.store.rows import DatasetRow, JobRow, ModelRow, now
-from treefold.store.webhook_rows import WebhookRow
+from treefold.store.rows.access import ApiKeyRow, IdempotencyRow
+from treefold.store.rows.alias_moves import AliasMoveRow
+from treefold.store.rows.main import DatasetRow, JobRow, ModelRow, now
+from treefold.store.rows.webhooks import WebhookRow
 
 Replayed = Dataset | Job | ModelSummary
 _READERS: dict[str, Callable[[Context, str], Replayed]] = {

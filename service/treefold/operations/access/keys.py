@@ -10,10 +10,10 @@ from treefold.errors import NotFound
 from treefold.operations.context import Context
 from treefold.schemas.common import Page, Paging
 from treefold.schemas.keys import ApiKey, KeyRequest, KeyScope, NewApiKey
-from treefold.store.access_rows import ApiKeyRow, BrowserSessionRow
 from treefold.store.database import page_of
 from treefold.store.idempotency import IdempotencyKey, add_once
-from treefold.store.rows import new_id, now
+from treefold.store.rows.access import ApiKeyRow, BrowserSessionRow
+from treefold.store.rows.main import new_id, now
 
 ALL_SCOPES: tuple[KeyScope, ...] = get_args(KeyScope)
 

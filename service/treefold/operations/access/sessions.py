@@ -8,8 +8,8 @@ from sqlalchemy import delete, or_, select
 from treefold.errors import Forbidden, Unauthorized
 from treefold.operations.access.keys import digest_of, read_keyring
 from treefold.operations.context import Context
-from treefold.store.access_rows import BrowserSessionRow
-from treefold.store.rows import now
+from treefold.store.rows.access import BrowserSessionRow
+from treefold.store.rows.main import now
 
 COOKIE = "treefold_session"
 SIGN_IN_PATH = "/ui/sign-in"

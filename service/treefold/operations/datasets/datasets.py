@@ -22,7 +22,7 @@ from treefold.schemas.jobs import LIVE_STATES
 from treefold.store.database import page_of
 from treefold.store.idempotency import IdempotencyKey, add_once
 from treefold.store.outages import disk_outages
-from treefold.store.rows import DatasetRow, JobRow, new_id
+from treefold.store.rows.main import DatasetRow, JobRow, new_id
 from treefold.tables import storage
 from treefold.tables.features.by_model_schema import read_for_model
 from treefold.tables.features.feature import Feature

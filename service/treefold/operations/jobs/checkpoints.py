@@ -13,7 +13,7 @@ import treefold
 from treefold.errors import DamagedFile, Unavailable
 from treefold.learning.search.job_data import JobData
 from treefold.learning.search.tasks import Runner, Task
-from treefold.store.artifacts import Artifacts
+from treefold.store.files.artifacts import Artifacts
 from treefold.store.outages import DISK_FULL
 
 logger = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from treefold.schemas.jobs import LIVE_STATES, TRAINING_KINDS, Job, JobFilters
 from treefold.schemas.results import Candidate
 from treefold.store import queue
 from treefold.store.database import page_of
-from treefold.store.rows import CandidateRow, JobRow, now
+from treefold.store.rows.main import CandidateRow, JobRow, now
 
 # Whenever anything else about a job changes, one of these does.
 _VERSION_COLUMNS = select(

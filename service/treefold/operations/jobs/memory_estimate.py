@@ -8,7 +8,7 @@ from treefold.learning.algorithms.registry import ALGORITHMS, make_learner
 from treefold.learning.search.expand_grid import values_to_check
 from treefold.schemas.common import AlgorithmName
 from treefold.schemas.training import Grid, Plan
-from treefold.store.rows import DatasetRow
+from treefold.store.rows.main import DatasetRow
 
 # A value is held in the table, in the matrix, as a rank, and laid out for walking.
 _BYTES_PER_CELL = 28

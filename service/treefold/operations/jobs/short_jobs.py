@@ -7,7 +7,7 @@ from treefold.learning.search.expand_grid import values_to_check
 from treefold.operations.jobs.memory_estimate import values_in_grid
 from treefold.schemas.common import AlgorithmName
 from treefold.schemas.training import Grid, Plan
-from treefold.store.rows import DatasetRow
+from treefold.store.rows.main import DatasetRow
 
 # Meant as seconds of work. Trees that candidates share count for each, which errs towards long.
 _MOST_CELLS_TIMES_TREES = 500_000_000

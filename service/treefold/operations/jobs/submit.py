@@ -17,7 +17,7 @@ from treefold.schemas.training import Plan
 from treefold.settings import Settings
 from treefold.store import queue
 from treefold.store.idempotency import IdempotencyKey, add_once
-from treefold.store.rows import JobRow, new_id
+from treefold.store.rows.main import JobRow, new_id
 
 
 class NewJob(NamedTuple):

@@ -7,12 +7,12 @@ from treefold.errors import Conflict, InvalidInput, NotFound, listed, suggest
 from treefold.operations.context import Context, frees_space
 from treefold.schemas.common import Notice, Page, Paging
 from treefold.schemas.registry import AliasMove, PromotedModel, Promotion, Rollback
-from treefold.store.alias_rows import AliasMoveRow
 from treefold.store.aliases import LockedAlias, lock_alias, move_alias, move_to_undo
 from treefold.store.database import page_of
 from treefold.store.idempotency import IdempotencyKey, add_once
 from treefold.store.model_refs import model_row
-from treefold.store.rows import AliasRow, ModelRow
+from treefold.store.rows.alias_moves import AliasMoveRow
+from treefold.store.rows.main import AliasRow, ModelRow
 
 
 def set_alias(

@@ -9,7 +9,7 @@ from treefold.learning.model.file import save_model, unpickle_model
 from treefold.learning.model.model import Model
 from treefold.learning.report.training_record import TrainingRecord, load_record, save_record
 from treefold.learning.search.run import Outcome
-from treefold.store.artifacts import Artifacts
+from treefold.store.files.artifacts import Artifacts
 
 _warm_up_once = cache(warm_up_serving)
 

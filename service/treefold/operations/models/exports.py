@@ -14,7 +14,7 @@ from treefold.operations.models.registry import get_model, open_model
 from treefold.processes import call_in_child, lower_priority
 from treefold.schemas.models import ExportFormat, ModelDetails
 from treefold.settings import Settings
-from treefold.store.checksums import damaged, open_whole
+from treefold.store.files.checksums import damaged, open_whole
 from treefold.store.outages import disk_outages
 
 # Converting holds the interpreter's lock. Up to this size, it does so for milliseconds.

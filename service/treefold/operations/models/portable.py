@@ -19,7 +19,7 @@ from treefold.processes import call_in_child, lower_priority
 from treefold.schemas.models import ModelDetails
 from treefold.settings import Settings
 from treefold.store.idempotency import IdempotencyKey, add_once
-from treefold.store.rows import ModelRow, new_id, storable
+from treefold.store.rows.main import ModelRow, new_id, storable
 from treefold.tables.features.encoder import Encoder
 
 # Its own dataset is elsewhere, and its id must not lead to one that is here.

@@ -13,7 +13,7 @@ from treefold.schemas.registry import MOST_TAGS, ModelChanges
 from treefold.store.aliases import lock_alias, move_alias
 from treefold.store.database import page_of
 from treefold.store.model_refs import DEFAULT_ALIAS, model_row
-from treefold.store.rows import JobRow, ModelNameRow, ModelRow, storable
+from treefold.store.rows.main import JobRow, ModelNameRow, ModelRow, storable
 from treefold.store.upserts import upsert
 
 _MODELS_IN_PLANS = ("model_id", "compare_to")

@@ -14,7 +14,7 @@ from treefold.schemas.models import ModelDetails
 from treefold.schemas.reports import Report
 from treefold.schemas.results import Candidate
 from treefold.store.model_refs import model_row
-from treefold.store.rows import CandidateRow
+from treefold.store.rows.main import CandidateRow
 
 _REPORT_FILE = "report.json"
 _CANDIDATES, _CANDIDATES_FILE = TypeAdapter(list[Candidate]), "candidates.json"

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 
 from treefold.learning.checks.drift import LEVELS, DriftMeter
 from treefold.store.events import record_event
-from treefold.store.monitoring_rows import DriftStateRow, HourlyCountsRow, PredictionTotalRow
-from treefold.store.rows import ModelRow
+from treefold.store.rows.main import ModelRow
+from treefold.store.rows.monitoring import DriftStateRow, HourlyCountsRow, PredictionTotalRow
 from treefold.store.upserts import upsert
 
 HOUR = 3600

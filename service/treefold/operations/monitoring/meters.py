@@ -14,7 +14,7 @@ from treefold.operations.models.artifacts import (
     read_model,
     read_record,
 )
-from treefold.store.artifacts import Artifacts
+from treefold.store.files.artifacts import Artifacts
 
 _BINS_FILE = "bins.json"
 

@@ -26,8 +26,8 @@ from treefold.schemas.monitoring import (
     RecordedOutcomes,
 )
 from treefold.schemas.training import Scores
-from treefold.store.monitoring_rows import AnswerRow, OutcomeRow
-from treefold.store.rows import ModelRow, storable
+from treefold.store.rows.main import ModelRow, storable
+from treefold.store.rows.monitoring import AnswerRow, OutcomeRow
 from treefold.store.upserts import upsert
 from treefold.tables.features.encoder import Encoder
 from treefold.tables.features.feature import Feature

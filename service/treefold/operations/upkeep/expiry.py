@@ -6,9 +6,9 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, delete, select, tuple_
 
 from treefold.operations.context import Context
-from treefold.store.monitoring_rows import AnswerRow, HourlyCountsRow, OutcomeRow
-from treefold.store.rows import ModelRow, Row, now
-from treefold.store.webhook_rows import DeliveryRow
+from treefold.store.rows.main import ModelRow, Row, now
+from treefold.store.rows.monitoring import AnswerRow, HourlyCountsRow, OutcomeRow
+from treefold.store.rows.webhooks import DeliveryRow
 
 _DELIVERY_DAYS = 30
 _ROWS_AT_ONCE = 10_000

@@ -10,8 +10,8 @@ from sqlalchemy import func, select
 from treefold.operations.context import Context
 from treefold.operations.jobs.checkpoints import checkpoint_folder
 from treefold.schemas.jobs import LIVE_STATES
-from treefold.store.artifacts import PARTIAL, Artifacts, LocalArtifacts
-from treefold.store.rows import DatasetRow, IdentityRow, JobRow, ModelRow
+from treefold.store.files.artifacts import PARTIAL, Artifacts, LocalArtifacts
+from treefold.store.rows.main import DatasetRow, IdentityRow, JobRow, ModelRow
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from treefold.operations.context import Context
 from treefold.operations.monitoring.counts import RECENT_HOURS, this_hour
 from treefold.schemas.jobs import JobKind, JobState
 from treefold.store.model_refs import DEFAULT_ALIAS
-from treefold.store.monitoring_rows import DriftStateRow, PredictionTotalRow
-from treefold.store.rows import DatasetRow, JobRow, ModelRow, now
+from treefold.store.rows.main import DatasetRow, JobRow, ModelRow, now
+from treefold.store.rows.monitoring import DriftStateRow, PredictionTotalRow
 
 
 class Counts(NamedTuple):

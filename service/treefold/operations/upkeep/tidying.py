@@ -16,8 +16,8 @@ from treefold.operations.monitoring.counts import RECENT_HOURS, this_hour
 from treefold.schemas.jobs import LIVE_STATES
 from treefold.schemas.registry import JobPruning, ModelPruning, Pruned
 from treefold.store.aliases import move_to_undo
-from treefold.store.monitoring_rows import DriftStateRow
-from treefold.store.rows import AliasRow, JobRow, ModelRow, now
+from treefold.store.rows.main import AliasRow, JobRow, ModelRow, now
+from treefold.store.rows.monitoring import DriftStateRow
 
 
 @frees_space

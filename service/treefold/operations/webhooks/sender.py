@@ -20,8 +20,8 @@ from treefold.operations.context import Context
 from treefold.operations.webhooks.hosts import allowed_url, listed_hosts
 from treefold.operations.webhooks.webhooks import SECRET_PREFIX
 from treefold.schemas.webhooks import Delivery, DeliveryAttempt
-from treefold.store.rows import now
-from treefold.store.webhook_rows import DeliveryRow, WebhookRow
+from treefold.store.rows.main import now
+from treefold.store.rows.webhooks import DeliveryRow, WebhookRow
 
 logger = logging.getLogger(__name__)
 

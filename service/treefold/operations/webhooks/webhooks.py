@@ -13,8 +13,8 @@ from treefold.schemas.common import Page, Paging
 from treefold.schemas.webhooks import Delivery, DeliveryFilter, NewWebhook, Webhook, WebhookRequest
 from treefold.store.database import page_of
 from treefold.store.idempotency import IdempotencyKey, add_once
-from treefold.store.rows import new_id
-from treefold.store.webhook_rows import DeliveryRow, WebhookRow
+from treefold.store.rows.main import new_id
+from treefold.store.rows.webhooks import DeliveryRow, WebhookRow
 
 SECRET_PREFIX = "whsec_"
 

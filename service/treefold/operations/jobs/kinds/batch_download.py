@@ -20,7 +20,7 @@ from treefold.operations.jobs.jobs import get_job
 from treefold.operations.jobs.kinds.batch import output_key
 from treefold.operations.models.registry import get_model
 from treefold.schemas.batches import BatchFormat
-from treefold.store.checksums import open_whole
+from treefold.store.files.checksums import open_whole
 
 # JSON Lines are made under the interpreter's lock, and CSV outside it.
 _CELLS_PER_PIECE = {"jsonl": 8192, "csv": 262_144}

@@ -7,7 +7,7 @@ from treefold.operations.models.aliases import check_move
 from treefold.schemas.common import Notice
 from treefold.schemas.results import Challenge
 from treefold.store.aliases import lock_alias, move_alias
-from treefold.store.rows import ModelRow
+from treefold.store.rows.main import ModelRow
 
 
 def promote_if_no_worse(db: Session, row: ModelRow, alias: str, found: Challenge) -> list[Notice]:

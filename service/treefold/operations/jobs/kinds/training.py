@@ -30,7 +30,7 @@ from treefold.schemas.jobs import Job, JobKind
 from treefold.schemas.training import LearningRequest, Plan, SearchRequest, TrainingRequest
 from treefold.store.candidates import add_candidates
 from treefold.store.idempotency import IdempotencyKey
-from treefold.store.rows import ModelRow, new_id
+from treefold.store.rows.main import ModelRow, new_id
 from treefold.tables.features.encoder import Encoder
 from treefold.tables.labels import as_labels
 

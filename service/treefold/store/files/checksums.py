@@ -14,7 +14,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from treefold.errors import DamagedFile, MissingFile, Unavailable
-from treefold.store.artifacts import Artifacts
+from treefold.store.files.artifacts import Artifacts
 
 logger = logging.getLogger(__name__)
 

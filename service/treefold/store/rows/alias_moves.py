@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from treefold.store.rows import Row, now
+from treefold.store.rows.main import Row, now
 
 
 class AliasMoveRow(Row):

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from treefold.errors import DamagedFile
-from treefold.store.checksums import CheckedArtifacts, open_whole
-from treefold.store.remote_artifacts import artifacts_at
+from treefold.store.files.checksums import CheckedArtifacts, open_whole
+from treefold.store.files.remote_artifacts import artifacts_at
 
 KEY = "models/a/file"
 CONTENT = random.Random(0).randbytes(5_000_000)

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from treefold.store.rows import Row
+from treefold.store.rows.main import Row
 
 
 def _model_id() -> Mapped[str]:

@@ -1,4 +1,4 @@
-"""The database's tables. A change here needs a migration in alembic/versions."""
+"""The base of every table, and the tables of datasets, jobs and models."""
 
 import re
 import secrets

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import IO, Any
 
 from treefold.errors import InvalidInput, Unavailable
-from treefold.store.artifacts import Artifacts, LocalArtifacts, partial_name
+from treefold.store.files.artifacts import Artifacts, LocalArtifacts, partial_name
 from treefold.store.outages import disk_outages, storage_unavailable
 
 # These have no folders, and show an object only once all of it has arrived.
@@ -54,7 +54,7 @@ def _file_system(url: str) -> tuple[Any, str]:
     """And the path within it."""
     protocol, _, path = url.partition("://")
     if protocol in ("s3", "s3a"):
-        from treefold.store.s3 import TimedS3
+        from treefold.store.files.s3 import TimedS3
 
         return TimedS3(use_listings_cache=False), path
     from fsspec import url_to_fs

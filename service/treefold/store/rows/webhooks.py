@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from treefold.store.rows import Row, now
+from treefold.store.rows.main import Row, now
 
 
 class WebhookRow(Row):

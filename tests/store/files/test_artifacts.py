@@ -8,7 +8,7 @@ import pytest
 from tests.support.seaweed import s3_server
 from tests.support.waiting import eventually
 from treefold.errors import InvalidInput, Unavailable
-from treefold.store.remote_artifacts import artifacts_at
+from treefold.store.files.remote_artifacts import artifacts_at
 
 
 @pytest.fixture(scope="module")
