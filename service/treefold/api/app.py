@@ -75,9 +75,10 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # FastAPI builds a route at its first use, while predictions wait. Building changes the
+        # process's warning filters, which is safe only before other threads are at work.
+        list(iter_route_contexts(app.routes))
         threading.Thread(target=warm_up_prediction, daemon=True).start()
-        # FastAPI builds a route at its first use, on the event loop, where predictions would wait.
-        threading.Thread(target=lambda: list(iter_route_contexts(app.routes)), daemon=True).start()
         await services.keys.refresh()
         chores = [
             asyncio.create_task(services.jobs.run()),
