@@ -237,6 +237,24 @@ def test_a_leak_that_hides_behind_another_is_named_too(service):
     assert "possible_leak" not in messages(obeyed)
 
 
+@pytest.mark.parametrize(
+    "grid", [{"n_estimators": [300], "early_stopping": [True]}, {"n_estimators": [3, 300]}]
+)
+def test_a_booster_finds_its_own_rounds_without_the_leak(service, grid):
+    table = people(1000)
+    label = table.drop(columns="label").sum(axis=1) > 0
+    table = table.assign(label=label, leak=label ^ (table.index % 100 == 0))
+    params = {"max_leaf_nodes": 2, "learning_rate": 0.5}
+    request = {"target": "label", "algorithm": "gradient_boosting", "cv": {"folds": 2}}
+    request |= {"params": params, "grid": grid}
+    job = service.search(dataset := service.upload(table), **request)
+    assert job["result"]["params"]["n_estimators"] < 100
+    obeyed = service.search(dataset, exclude=["leak"], **request)
+    assert others(job)["without_columns"]["value"] == pytest.approx(
+        obeyed["result"]["holdout"]["accuracy"], abs=0.05
+    )
+
+
 def test_a_column_filled_in_for_one_class_is_named_though_it_settles_few_rows(service):
     table = people(600)
     job = train(

@@ -12,6 +12,7 @@ import numpy as np
 
 from treefold.core.data.folds import hold_out, sample_of
 from treefold.core.data.targets import Targets
+from treefold.learning.algorithms.boosting.algorithm import GradientBoosting
 from treefold.learning.algorithms.forests import RandomForest
 from treefold.learning.algorithms.registry import Learner
 from treefold.learning.related.probe import (
@@ -26,6 +27,7 @@ from treefold.learning.scores.metrics import score, score_sign
 from treefold.learning.scores.summary import finite
 from treefold.learning.search.job_data import EncodedSplit, JobData
 from treefold.learning.search.row_splits import Split
+from treefold.learning.search.tasks import Finalist
 from treefold.schemas.common import Notice
 from treefold.schemas.results import OtherScore, TrainingResult
 from treefold.schemas.training import Condition
@@ -38,8 +40,9 @@ _TREES_THAT_REMEMBER = 20
 
 
 class OtherScores:
-    def __init__(self, job_data: JobData, learner: Learner, result: TrainingResult) -> None:
-        self._job_data, self._plan, self._learner = job_data, job_data.plan, learner
+    def __init__(self, job_data: JobData, finalist: Finalist, result: TrainingResult) -> None:
+        self._job_data, self._plan = job_data, job_data.plan
+        self._candidate, self._learner = finalist.candidate, finalist.learner(job_data)
         self._result = result
         self._most_rows = max(_ENOUGH_ROWS, int(_ENOUGH_SHARE * len(job_data.rows)))
 
@@ -88,9 +91,17 @@ class OtherScores:
         elif self._result.held_out_part is None:
             train, _, test = self._at_random(train)
         split = Split(self._some(train), validation, self._some(test if len(test) else validation))
-        return self._entry(
-            "without_columns", columns, self._score(self._learner, split, blanked=columns)
-        )
+        value = self._score(self._with_rounds_open(), split, blanked=columns)
+        return self._entry("without_columns", columns, value)
+
+    def _with_rounds_open(self) -> Learner:
+        """A leak is learnt in a few rounds, so a booster must find its number again without one."""
+        learners = self._job_data.learners
+        winner = learners[self._candidate]  # As it was before the folds settled its rounds.
+        rounds = {each.n_trees for each in learners if each.growth_key == winner.growth_key}
+        if isinstance(winner, GradientBoosting) and len(rounds) > 1:
+            return winner.with_params({"n_estimators": max(rounds), "early_stopping": True})
+        return winner
 
     def _rival(self, candidates: list[dict[str, Any]]) -> Learner | None:
         if self._plan.algorithm == "auto":

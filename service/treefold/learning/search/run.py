@@ -87,7 +87,7 @@ def run_plan(
     holdout = sample_holdout(job_data, scored[part], model) if part else None
     candidates = search.board.candidates(job_data.candidates) if plan.cv else []
     result.other_scores, warnings = review_score(
-        job_data, learner, model, result, holdout, candidates
+        job_data, choice.finalist, model, result, holdout, candidates
     )
     if learner.class_weight is not None:
         warnings.append(warn_of_class_weight(model, scored[part or "train"]))
