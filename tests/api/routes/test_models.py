@@ -140,6 +140,21 @@ def test_retraining_keeps_a_number_that_marks_a_missing_value(service):
     assert service.get(f"/v1/models/{job['model_id']}")["features"][0]["low"] > -999
 
 
+@pytest.mark.parametrize(
+    ("option", "regions"), [("extra_missing", ["-", "north"]), ("missing", ["-", "?", "north"])]
+)
+def test_retraining_adds_or_replaces_marks_as_the_first_upload_did(service, option, regions):
+    frame = orders().fillna({"income": -999}).assign(region=["north", "?", "-", "unknown"] * 100)
+    if option == "extra_missing":
+        frame["age"] = ["-", *frame["age"][1:]]  # A mark among numbers only.
+    request = {"target": "churn", "algorithm": "cart", "features": ["age", "income", "region"]}
+    service.train(service.upload(frame, **{option: "-999,unknown"}), model_name=option, **request)
+    job = service.finish(retrain(service, option, frame))
+    _, income, region = service.get(f"/v1/models/{job['model_id']}")["features"]
+    assert income["low"] > -999 and region["categories"] == regions
+    assert option in service.get(f"/v1/datasets/{job['dataset_id']}")["parsing"]["options"]
+
+
 def test_retraining_refuses_a_dataset_that_does_not_fit(service, churn):
     assert "'age'" in retrain(service, churn, orders().drop(columns="age"), 422)["detail"]
     frame = orders()[[*FEATURES, "churn"]].assign(age=["old", "young"] * 200)

@@ -14,6 +14,8 @@ from treefold.schemas.models import ModelDetails, RetrainRequest
 from treefold.schemas.training import Plan, RelatedRows, SearchRequest, TrainingRequest
 from treefold.store.idempotency import IdempotencyKey
 from treefold.tables.features.feature import Feature
+from treefold.tables.types.numbers import parse_plain
+from treefold.tables.types.spellings import MISSING_MARKS
 
 _WORDS: tuple[ColumnType, ...] = ("category", "text", "boolean")
 
@@ -112,9 +114,23 @@ def _options_to_read_alike(model: ModelDetails, dataset: Dataset) -> dict[str, A
         )
         if are_percentages and feature.for_file(dataset.parsing).has_fractions != is_fraction:
             options["percent"] = "points" if is_fraction else "fraction"
-        if feature.missing_numbers and "missing" not in stated:  # Such as -999.
-            options["missing"] = sorted({*options.get("missing", ()), *feature.missing_marks})
-    return options
+    return options if "missing" in stated else options | _marks_to_keep(known, stated)
+
+
+def _marks_to_keep(known: list[Feature], stated: dict[str, Any]) -> dict[str, list[str]]:
+    """The marks of a missing value that the first upload was given, such as -999."""
+    # A column of numbers finds marks of its own, such as `-`, which may be a category elsewhere.
+    given = {
+        mark
+        for feature in known
+        for mark in feature.missing_marks - MISSING_MARKS
+        if _column_type(feature) == "category" or parse_plain(mark) is not None
+    }
+    usual = {mark for feature in known for mark in feature.missing_marks & MISSING_MARKS}
+    if usual != MISSING_MARKS:  # That upload replaced them, so `?` or `NA` may be a category.
+        return {"missing": sorted(given | usual)}
+    extra = set(stated.get("extra_missing") or ())
+    return {} if given <= extra else {"extra_missing": sorted(given | extra)}
 
 
 def _column_type(feature: Feature) -> ColumnType:
