@@ -48,8 +48,10 @@ def test_a_refused_search_names_its_field(service, dataset, field, asked):
 def test_a_refused_value_is_named_by_row_and_column(service, dataset):
     job = service.train(dataset, target="churn", features=["age"], **CART)
     rows = [{"age": 30}, {"age": "old"}]
-    refusal = service.http.post(f"/v1/models/{job['model_id']}/predict", json={"rows": rows})
-    assert refusal.json()["field"] == "rows.1.age"
+    for key in ("rows", "dataframe_records", "instances", "inputs"):
+        route = "predict" if key == "rows" else "invocations"
+        refusal = service.http.post(f"/v1/models/{job['model_id']}/{route}", json={key: rows})
+        assert refusal.json()["field"] == f"{key}.1.age"
 
 
 def test_the_client_raises_the_field(service, dataset):

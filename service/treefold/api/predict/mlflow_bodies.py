@@ -8,13 +8,14 @@ from treefold.errors import InvalidInput
 from treefold.schemas.protocols import Invocation, SplitFrame
 from treefold.tables.features.encoder import Encoded, Encoder
 
+_ROW_FIELDS = ("dataframe_records", "instances", "inputs")
 _NO_DATE = "NaT"  # How MLflow's client writes a missing value among timestamps.
 
 
 def read_invocation(body: bytes, encoder: Encoder) -> tuple[Encoded, None]:
     request = validate(Invocation, parse_object(body))
-    shapes = (request.dataframe_records, request.instances, request.inputs)
-    given: Any = next((shape for shape in shapes if shape is not None), None)
+    field = next((key for key in _ROW_FIELDS if getattr(request, key) is not None), "inputs")
+    given: Any = getattr(request, field)
     if request.dataframe_split is not None:
         given = _columns_of(request.dataframe_split, encoder)
     dates = [feature.name for feature in encoder.features if feature.type == "datetime"]
@@ -32,7 +33,7 @@ def read_invocation(body: bytes, encoder: Encoder) -> tuple[Encoded, None]:
     for name, row in product(dates, given):
         if row.get(name) == _NO_DATE:
             row[name] = None
-    return encoder.encode_rows(given), None
+    return encoder.encode_rows(given, field=field), None
 
 
 def _columns_of(frame: SplitFrame, encoder: Encoder) -> dict[str, list[Any]]:

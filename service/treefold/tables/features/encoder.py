@@ -107,8 +107,10 @@ class Encoder:
             shortcuts.append((feature.name, codes, low, high, feature))
         return shortcuts
 
-    def encode_rows(self, rows: Sequence[Mapping[str, Any]], first_row: int = 0) -> Encoded:
-        """A row's numbers never depend on the rows sent with it."""
+    def encode_rows(
+        self, rows: Sequence[Mapping[str, Any]], first_row: int = 0, field: str = "rows"
+    ) -> Encoded:
+        """A row's numbers never depend on the rows sent with it. Errors call the list `field`."""
         cells: list[float] = []
         add, shortcuts, needs_review = cells.append, self._shortcuts, False
         for number, row in enumerate(rows, first_row):
@@ -131,7 +133,7 @@ class Encoder:
                 try:
                     add(cell := math.nan if value is None else feature.encode_value(value, number))
                 except InvalidInput as error:
-                    error.field = f"rows.{number}.{name}"
+                    error.field = f"{field}.{number}.{name}"
                     raise
                 if cell != cell:
                     cells += [cell] * len(feature.parts)
