@@ -201,3 +201,18 @@ def test_files_go_if_the_row_cannot_be_written(context, monkeypatch):
     with pytest.raises(OSError, match="away"):
         store(context, "a\n1\n")
     assert context.artifacts.files("datasets").keys() == before
+
+
+@pytest.mark.parametrize(
+    ("labels", "codes"),
+    [("Y N", [0, 1]), ("t f", [0, 1]), ("N U Y", [0, 2]), ("on off", [0, 1])]
+    + [("M F", None), ("N S E W", None), ("A N Y K", None)],
+)
+def test_true_and_false_find_their_short_spellings(labels, codes):
+    encoder = learn("flag,n\n" + "".join(f"{each},1\n" for each in labels.split() * 3), header=True)
+    for values in ([False, True], ["no", "TRUE"]):
+        matrix, warnings = encoder.encode_rows([{"flag": each, "n": 1} for each in values])
+        if codes:
+            assert (matrix[:, 0].tolist(), warnings) == (codes, [])
+        else:
+            assert np.isnan(matrix[:, 0]).all() and warnings[0].code == "unseen_category"

@@ -28,6 +28,7 @@ from treefold.tables.types.spellings import (
 )
 
 UNSEEN = -1.0
+_MOST_FLAG_LABELS = 3  # Such as `Y`, `N` and `U`. Among more, `Y` and `N` are just letters.
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,17 @@ class Feature:
             meaning = self._meaning(label)
             # A third spelling could be either of two labels such as `1.1` and `1.10`.
             codes[meaning] = UNSEEN if meaning in codes else float(code)
-        return codes
+        return self._codes_of_short_truths() | codes
+
+    def _codes_of_short_truths(self) -> dict[object, float]:
+        """True and false, for a category whose labels spell them as `Y` and `N` or the like."""
+        labels = self.categories or []
+        if len(labels) > _MOST_FLAG_LABELS:
+            return {}
+        truths = [SHORT_TRUTHS.get(fold(str(label))) for label in labels]
+        if not truths.count(True) == truths.count(False) == 1:
+            return {}
+        return {("truth", truth): float(truths.index(truth)) for truth in (False, True)}
 
     def _meaning(self, value: Label | date) -> object:
         """What the spellings of one category share: `3`, `3.0` and `"3"`, or `Yes` and `true`."""

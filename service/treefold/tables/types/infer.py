@@ -203,7 +203,8 @@ class _Column:
             self._warn(
                 "categories_merged",
                 f"Spellings of one word are one category: read {examples}. "
-                f"`types={self.name}:text` keeps them apart.",
+                f"To keep them apart, set `types={self.name}:text`, and set `features` when you "
+                "train, since text is otherwise left out.",
             )
         known = set(labels.values())
         if dotted := sorted(text for text in known if text.endswith(".") and text[:-1] in known):
