@@ -181,6 +181,13 @@ def test_without_a_service_it_needs_no_key_and_runs_only_its_own_job(context, ta
         told, aside = command.communicate(timeout=300)
     assert command.returncode == 0, aside
     assert re.search("Leaderboard.*Report.*Model customers@1.*treefold predict", told, re.DOTALL)
+    assert max(map(len, told.partition("Predict:")[0].splitlines())) <= 100
+    assert re.search(r"^ +1  0\.\d+ .* max_leaf_nodes=\d+", told, re.MULTILINE)
+    assert "splitter=random" in told
+    dropped = [line for line in told.splitlines() if "Dropped " in line]
+    assert dropped and all(line.split()[0] == "Dropped" for line in dropped)
+    assert "n_estimators=" in told.partition("Model customers@1")[2]
+    assert "early_stopping" not in told and "n_iter_no_change" not in told
     assert aside.startswith("Read 400 rows") and "\r" not in aside and "{" not in aside
     states = {job.id: job.state for job in jobs.list_jobs(context, JobFilters()).items}
     assert states.pop(other.id) == "queued" and list(states.values()) == ["succeeded"]

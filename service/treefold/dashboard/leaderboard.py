@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from treefold.dashboard.charts import shade
 from treefold.dashboard.formats import scores, setting
-from treefold.schemas.results import Candidate
+from treefold.schemas.results import Candidate, varied_parameters
 
 _SCORES = ("rank", "mean", "std", "train_mean")
 _MOST_VALUES = 24
@@ -29,17 +29,6 @@ class HeatMap(NamedTuple):
     rows: list[str]
     cells: dict[tuple[str, str], HeatCell]
     is_cut: bool
-
-
-def varied_parameters(candidates: Sequence[Candidate]) -> list[str]:
-    """Those with the most values first."""
-    values: dict[str, set[str]] = {}
-    for candidate in candidates:
-        for name, value in candidate.params.items():
-            values.setdefault(name, set()).add(repr(value))
-    return sorted(
-        (name for name in values if len(values[name]) > 1), key=lambda name: -len(values[name])
-    )
 
 
 def _order(value: Any) -> tuple[bool, bool, Any]:

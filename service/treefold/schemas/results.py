@@ -1,5 +1,6 @@
 """What a search or training found: its candidates, scores and model size."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -21,6 +22,28 @@ class Candidate(Response):
     std: float | None
     fold_scores: list[float | None]
     train_mean: float | None
+
+    def why_unranked(self, algorithm: str) -> str | None:
+        """What a leaderboard shows for a candidate without a mean, whose `rank` only puts it last."""
+        if self.mean is not None:
+            return None
+        return "Dropped" if algorithm == "auto" else "No score"
+
+
+def varied_parameters(candidates: Sequence[Candidate]) -> list[str]:
+    """Those with the most values first. An algorithm's default, where it is left, is one more."""
+    values: dict[str, set[str]] = {}
+    names_of: dict[str | None, set[str]] = {}
+    for candidate in candidates:
+        names_of.setdefault(candidate.params.get("algorithm"), set()).update(candidate.params)
+        for name, value in candidate.params.items():
+            values.setdefault(name, set()).add(repr(value))
+    for candidate in candidates:
+        for name in names_of[candidate.params.get("algorithm")] - candidate.params.keys():
+            values[name].add("")
+    return sorted(
+        (name for name in values if len(values[name]) > 1), key=lambda name: -len(values[name])
+    )
 
 
 class CrossValidation(Response):

@@ -28,8 +28,9 @@ from treefold.cli.output.terminal import (
     print_list,
     print_table,
     say,
-    setting,
+    settings,
     warn,
+    warn_of_rows_for_model,
 )
 from treefold.errors import InvalidInput, listed
 
@@ -74,9 +75,6 @@ def show(model: Model, *, as_json: AsJson = False, place: Place) -> None:
         found = client.model(model)
         if as_json:
             return print_json(found)
-        params = [
-            f"{name}={setting(value)}" for name, value in found.training_result.params.items()
-        ]
         print_facts(
             {
                 "model": f"{found.name}@{found.version}",
@@ -87,7 +85,7 @@ def show(model: Model, *, as_json: AsJson = False, place: Place) -> None:
                 "predicts": f"{listed(found.training_plan.targets)} ({found.task})",
                 "from": listed(found.training_plan.features),
                 "algorithm": found.algorithm,
-                "parameters": " ".join(params),
+                "parameters": settings(found.training_result.params),
                 "bytes": found.n_bytes,
                 "dataset": found.dataset_id,
                 "job": found.job_id,
@@ -128,7 +126,8 @@ def evaluate(
         found = client.model(model)
         dataset = obtain_dataset(client, file, reading)
         job = see_through(client, client.evaluate(found, dataset, compare_to=compare_to))
-        warn([*dataset.warnings, *job.warnings])
+        warn_of_rows_for_model(dataset.warnings)
+        warn(job.warnings)
         if as_json:
             return print_json(job)
         result = EvaluationResult.model_validate(job.result)

@@ -1,5 +1,6 @@
 """The sub-commands of `models` that watch a live model."""
 
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -33,7 +34,12 @@ def monitor(
         found = client.monitoring(model, days=days, since=since, until=until)
     if as_json:
         return print_json(found)
-    say(f"{found.n_rows:,} rows from {figure(found.since)} to {figure(found.until)}", "bold")
+    if found.volume:
+        first, last = found.volume[0].hour, found.volume[-1].hour + timedelta(hours=1)
+        say(f"{found.n_rows:,} rows, predicted between {figure(first)} and {figure(last)}", "bold")
+    else:
+        say("No rows were predicted", "bold")
+    say(f"Period covered: {figure(found.since)} to {figure(found.until)}")
     _print_drift("Inputs", found.drift)
     _print_drift("Predictions", found.prediction_drift)
     live = found.outcomes

@@ -9,7 +9,7 @@ import typer
 
 from treefold.cli.connection import check_file, connect, discard, obtain_dataset, see_through
 from treefold.cli.options import File, Place, ReadingOptions, grouped, names_in, option
-from treefold.cli.output.terminal import aside, harmless_lines, warn
+from treefold.cli.output.terminal import aside, harmless_lines, warn, warn_of_rows_for_model
 from treefold.errors import InvalidInput, NotFound
 
 Format = Literal["csv", "jsonl", "parquet"]
@@ -85,7 +85,9 @@ def predict(
             try:
                 kept = names_in(keep, [column.name for column in dataset.columns])
                 # The batch answers a row of totals too.
-                warn([each for each in dataset.warnings if not each.code.endswith("totals_row")])
+                warn_of_rows_for_model(
+                    each for each in dataset.warnings if not each.code.endswith("totals_row")
+                )
                 job = client.batch(
                     found, dataset, keep_columns=kept, id_column=id_column, **wanted.model_dump()
                 )

@@ -18,8 +18,13 @@ from treefold.cli.options import (
     read_values,
     without_none,
 )
-from treefold.cli.output.reports import CANDIDATES_SHOWN, print_leaderboard, print_report
-from treefold.cli.output.terminal import heading, print_json, say, setting, warn
+from treefold.cli.output.reports import (
+    CANDIDATES_SHOWN,
+    print_leaderboard,
+    print_report,
+    print_winner,
+)
+from treefold.cli.output.terminal import print_json, say, warn
 from treefold.errors import InvalidInput, TreefoldError
 
 if TYPE_CHECKING:
@@ -179,18 +184,12 @@ def train(
             return
         print_leaderboard(job, client.leaderboard(job, limit=CANDIDATES_SHOWN))
         print_report(report)
+        print_winner(model)
         _print_next_steps(model, place)
 
 
 def _print_next_steps(model: "ModelDetails", place: Place) -> None:
     ref = f"{model.name}@{model.version}"
-    result = model.training_result
-    chosen = [
-        f"{name}={setting(result.params[name])}"
-        for name in result.best_params
-        if name in result.params
-    ]
-    heading(f"Model {ref}: {', '.join([model.algorithm, *chosen])}")
     where = "".join(
         f" --{name.replace('_', '-')} {shlex.quote(str(value))}"
         for name, value in without_none(vars(place)).items()

@@ -1,16 +1,20 @@
 """Leaderboards and reports, as a terminal shows them."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import wrap
 from typing import TYPE_CHECKING
 
-from treefold.cli.output.terminal import figure, heading, print_table, say, setting
+from treefold.cli.output.terminal import WIDTH, figure, heading, print_table, say, setting, settings
 
 if TYPE_CHECKING:
     from treefold.schemas.jobs import Job
+    from treefold.schemas.models import ModelDetails
     from treefold.schemas.reports import Assessment, Report, TargetDetails
     from treefold.schemas.results import Candidate, OtherScore
 
 CANDIDATES_SHOWN = 5
+_SCORES_WIDTH = 36  # Of the four columns before the parameters.
+_STOPPING = ("early_stopping", "n_iter_no_change", "validation_fraction")
 _FEATURES_SHOWN = 10
 _CLASSES_IN_A_MATRIX = 8
 _CLASSES_SHOWN = 30
@@ -25,17 +29,57 @@ def print_leaderboard(job: "Job", candidates: Sequence["Candidate"]) -> None:
     scoring, n_scores = plan.ranking_metric, len(candidates[0].fold_scores)
     count = f"{len(candidates):,} of {plan.n_candidates:,} candidates"
     heading(f"Leaderboard: {count}, by {scoring} over {n_scores} folds")
-    names = list(dict.fromkeys(name for each in candidates for name in each.params))
+    headers, cells = _parameter_columns(candidates)
+    reasons = [each.why_unranked(plan.algorithm) for each in candidates]
     print_table(
-        ["rank", "mean", "std", "train", *names],
+        ["rank", "mean", "std", "train", *headers],
         [
-            [each.rank, each.mean, each.std, each.train_mean]
-            + [setting(each.params[name]) if name in each.params else "" for name in names]
-            for each in candidates
+            [None if reason else each.rank, reason or each.mean, each.std, each.train_mean, *own]
+            for each, reason, own in zip(candidates, reasons, cells, strict=True)
         ],
+        most_width=WIDTH,
     )
-    if any(each.mean is None for each in candidates):
-        say("A candidate with no mean was dropped early, or could not be scored on every fold.")
+    if any(reasons) and plan.algorithm == "auto":
+        say("Candidates that were far behind after two folds were dropped.")
+    elif any(reasons):
+        say(f"A candidate has no score if {scoring} is undefined on one of its folds.")
+
+
+def _parameter_columns(candidates: Sequence["Candidate"]) -> tuple[list[str], list[list[str]]]:
+    """A column for each parameter that varies or, if those would not fit, one for them all."""
+    from treefold.schemas.results import varied_parameters
+
+    first = ["algorithm"] if "algorithm" in candidates[0].params else []
+    names = [name for name in varied_parameters(candidates) if name not in first]
+    cells = [
+        [setting(each.params[name]) if name in each.params else "" for name in first + names]
+        for each in candidates
+    ]
+    columns = zip(first + names, *cells, strict=True)
+    if _SCORES_WIDTH + sum(2 + max(map(len, column)) for column in columns) <= WIDTH:
+        return first + names, cells
+    return [*first, "parameters"], [
+        [*own[: len(first)], settings({n: each.params[n] for n in names if n in each.params})]
+        for each, own in zip(candidates, cells, strict=True)
+    ]
+
+
+def print_winner(model: "ModelDetails") -> None:
+    result = model.training_result
+    tried = result.best_params
+    chosen = {name: result.params[name] for name in tried if name in result.params}
+    # The folds stopped early, so that the final fit did not have to.
+    has_settled_rounds = tried.get("early_stopping") and not chosen.get("early_stopping")
+    if has_settled_rounds:
+        chosen = {name: value for name, value in chosen.items() if name not in _STOPPING}
+        chosen["n_estimators"] = result.params["n_estimators"]
+    heading(f"Model {model.name}@{model.version}: {model.algorithm}")
+    for line in wrap(settings(chosen), WIDTH, break_long_words=False, break_on_hyphens=False):
+        say(line)
+    if has_settled_rounds:
+        is_slower = chosen.get("learning_rate") != tried.get("learning_rate")
+        more = ", and the final fit takes more at a lower rate" if is_slower else ""
+        say(f"Cross-validation found the number of rounds{more}.")
 
 
 def print_report(report: "Report") -> None:

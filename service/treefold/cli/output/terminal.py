@@ -18,6 +18,15 @@ if TYPE_CHECKING:
 # Controls, the marks that reverse the direction of text, and what no encoding can write.
 _STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NO_WRAPPING = 100_000
+WIDTH = 100
+# How an upload typed its columns is no news where a model reads them by its own types.
+_ABOUT_TYPING = (
+    "categories_merged",
+    "dates_as_numbers",
+    "mixed_types",
+    "similar_categories",
+    "values_merged",
+)
 
 
 def harmless(text: object) -> str:
@@ -55,6 +64,10 @@ def warn(notices: Iterable["Notice"]) -> None:
         aside(f"Warning: {notice.message}", "yellow")
 
 
+def warn_of_rows_for_model(notices: Iterable["Notice"]) -> None:
+    warn(notice for notice in notices if notice.code not in _ABOUT_TYPING)
+
+
 def print_json(value: Any) -> None:
     from pydantic_core import to_jsonable_python
 
@@ -77,7 +90,13 @@ def setting(value: object) -> str:
     return value if isinstance(value, str) else "none" if value is None else json.dumps(value)
 
 
-def print_table(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+def settings(params: Mapping[str, object]) -> str:
+    return " ".join(f"{name}={setting(value)}" for name, value in params.items())
+
+
+def print_table(
+    headers: Sequence[object], rows: Iterable[Sequence[object]], most_width: int = _NO_WRAPPING
+) -> None:
     """Numbers stand to the right, and a column that is empty throughout is left out."""
     from rich.table import Table
 
@@ -93,7 +112,7 @@ def print_table(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> 
         table.add_row(*(harmless(figure(row[place])) for place in shown))
     console = _console()
     with console.capture() as drawn:
-        console.print(table)
+        console.print(table, width=most_width)
     typer.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from treefold.dashboard.leaderboard import heat_map, sort_candidates, varied_parameters
+from treefold.dashboard.leaderboard import heat_map, sort_candidates
 from treefold.dashboard.rendering import render
 from treefold.dashboard.routing import Offset, PageContext, page_router, unless_deleted
 from treefold.errors import NotFound
@@ -17,7 +17,7 @@ from treefold.operations.models.registry import get_model
 from treefold.schemas.batches import BatchResult
 from treefold.schemas.common import Paging
 from treefold.schemas.reports import EvaluationResult
-from treefold.schemas.results import Candidate
+from treefold.schemas.results import Candidate, varied_parameters
 
 router = page_router("/ui/jobs/{job_id}")
 
