@@ -264,3 +264,15 @@ def test_ods_with_merged_and_repeated_cells():
     assert columns_of(as_ods(f">{cell('share')}", share), percent="points") == {"share": [5]}
     with pytest.raises(TooLarge):
         read(as_ods(header, f' table:number-rows-repeated="1000000">{cell("x" * 10_000)}'))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["red,maybe", "blue,no", "green,no", "grey,no"] * 5,
+        [",A", "maybe,C", "unknown,A", "no,A"],
+    ],
+)
+def test_a_row_with_a_stray_word_does_not_replace_the_header(rows):
+    table = read("\n".join(["one,two", *rows]).encode()).table
+    assert ([column.name for column in table.columns], table.n_rows) == (["one", "two"], len(rows))

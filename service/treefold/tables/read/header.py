@@ -96,12 +96,16 @@ def _among_whole(body: Body, whole: list[int]) -> Heading:
     rows = body.rows
     worded = [number for number in whole if not body.compare(rows[number])[0]]
     top = (worded or whole)[-1]  # Numbers count as names only for want of words.
-    while top - 1 in worded:
-        top -= 1
+    for upper in reversed(worded):  # The lower may be data, unless a title or a setting parts them.
+        between = range(upper + 1, top)
+        if upper < top and not any(_is_title(body, n) or body.compare(rows[n])[1] for n in between):
+            top = upper
+
     top += top + 1 in whole and any(map(is_value, rows[top][1:20]))
     lower, doubt = rows[top + 1] if top + 1 in worded else [], ""
     is_odd = lower and not any(map(_NEARLY_A_VALUE.search, lower)) and not _is_remark(body, lower)
-    if is_odd and not any(body.recurs(lower, place) for place in body.used):
+    is_repeated = lower in rows[top + 2 :] or any(body.recurs(lower, p) for p in body.used if lower)
+    if is_odd and not is_repeated:
         # It describes nothing, so it is either a row with a stray word, or names under group names.
         columns = [body.column(place, lower) for place in body.words(lower)]
         if any(cells and min(Counter(cells).values()) > 1 for cells in columns):
