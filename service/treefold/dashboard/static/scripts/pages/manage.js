@@ -1,8 +1,8 @@
 // Describing a version, pruning its name's old ones, and importing one.
 
-import { attempt, call, leave, onSubmit } from "./api.js";
-import { driveForm, send } from "./form.js";
-import { onChoice } from "./sending.js";
+import { attempt, call, leave, onSubmit } from "../api.js";
+import { driveForm, send } from "../form.js";
+import { onChoice } from "../sending.js";
 
 function tagsIn(text) {
   const lines = text.split("\n").filter((line) => line.trim());

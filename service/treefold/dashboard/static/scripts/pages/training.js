@@ -1,12 +1,12 @@
 // The form that starts a search or a training.
 
-import { leave } from "./api.js";
-import { controlsIn, fieldOf } from "./controls.js";
-import { driveForm, send } from "./form.js";
-import { isObject, setValueAt, toJson } from "./json.js";
-import { element } from "./messages.js";
+import { leave } from "../api.js";
+import { controlsIn, fieldOf } from "../controls.js";
+import { driveForm, send } from "../form.js";
+import { isObject, setValueAt, toJson } from "../json.js";
+import { element } from "../messages.js";
 import { countValues, writeAxis } from "./parameters.js";
-import { rememberTarget } from "./target.js";
+import { rememberTarget } from "../target.js";
 import { algorithmsOf, axisOf, fieldsFor, isSearch, settle, takesParameter, targetsOf } from "./training_request.js";
 
 const LONGEST_VALUE = 120;

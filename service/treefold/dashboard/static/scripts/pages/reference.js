@@ -1,6 +1,6 @@
 // Start Swagger UI on the OpenAPI document, with real ids in its examples.
 
-import { addressOf, call, leave, onSubmit, request } from "./api.js";
+import { addressOf, call, leave, onSubmit, request } from "../api.js";
 
 const holder = document.getElementById("reference");
 const setUp = document.getElementById("set-up");

@@ -1,8 +1,8 @@
 // Upload dropped or chosen files in turn. If one cannot be read, offer the options that may settle it.
 
-import { attempt, leave, request } from "./api.js";
-import { driveForm } from "./form.js";
-import { onChoice, sendTable } from "./sending.js";
+import { attempt, leave, request } from "../api.js";
+import { driveForm } from "../form.js";
+import { onChoice, sendTable } from "../sending.js";
 
 const form = document.getElementById("upload");
 

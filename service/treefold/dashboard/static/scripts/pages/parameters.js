@@ -1,6 +1,6 @@
 // A parameter's values as people type them: `5`, `1,500`, `4, 8, none`, `1..10`, `0.1..0.5 by 0.1`.
 
-import { Verbatim, isObject, parseJson, toJson } from "./json.js";
+import { Verbatim, isObject, parseJson, toJson } from "../json.js";
 
 const MOST_VALUES = 10_000;
 const WORDS = new Map(Object.entries({ none: null, null: null, true: true, false: false }));

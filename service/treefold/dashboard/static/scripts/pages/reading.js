@@ -1,8 +1,8 @@
 // Read a dataset's file again, with corrections.
 
-import { call, leave } from "./api.js";
-import { driveForm, send } from "./form.js";
-import { valueAt } from "./json.js";
+import { call, leave } from "../api.js";
+import { driveForm, send } from "../form.js";
+import { valueAt } from "../json.js";
 
 const form = document.getElementById("reading");
 const [names, given] = [form.dataset.names, form.dataset.body].map((text) => JSON.parse(text));

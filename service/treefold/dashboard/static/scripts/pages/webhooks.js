@@ -1,6 +1,6 @@
 // Adding a webhook, whose secret only this one answer holds.
 
-import { driveForm, send } from "./form.js";
+import { driveForm, send } from "../form.js";
 
 const form = document.getElementById("new-webhook");
 if (form) {

@@ -6,7 +6,7 @@ import { clearError, showError } from "./messages.js";
 export { alertOf, element, worded } from "./messages.js";
 
 // Behind a proxy, the service may lie under a prefix, which this file's own address shows.
-const PREFIX = new URL("..", import.meta.url).pathname.slice(0, -1);
+const PREFIX = new URL("../..", import.meta.url).pathname.slice(0, -1);
 
 /** The address of one of the service's paths. A whole URL stays as it is. */
 export function addressOf(path) {

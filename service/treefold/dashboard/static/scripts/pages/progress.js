@@ -3,7 +3,7 @@
 // It asks again and again. A stream would hold one of the six connections that a browser allows
 // for all of a site's tabs together.
 
-import { call, leave } from "./api.js";
+import { call, leave } from "../api.js";
 
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [100, 1000];
 const card = document.getElementById("progress");

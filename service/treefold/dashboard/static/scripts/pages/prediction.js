@@ -1,11 +1,11 @@
 // Predict the form's row whenever it changes, and show the reasons.
 
-import { request as fetchAnswer } from "./api.js";
-import { readControls } from "./controls.js";
-import { driveForm } from "./form.js";
-import { parseJson, toJson } from "./json.js";
-import { element, showError, worded } from "./messages.js";
-import { decimalsFor, numberWriter, percentWriter } from "./rounding.js";
+import { request as fetchAnswer } from "../api.js";
+import { readControls } from "../controls.js";
+import { driveForm } from "../form.js";
+import { parseJson, toJson } from "../json.js";
+import { element, showError, worded } from "../messages.js";
+import { decimalsFor, numberWriter, percentWriter } from "../rounding.js";
 
 const MOST_CLASSES = 5;
 const MOST_REASONS = 8;

@@ -1,9 +1,9 @@
 // Take a new table for the model, show a call to it, and fetch its ONNX file so that a refusal can
 // be read on the page.
 
-import { attempt, curl, request } from "./api.js";
-import { worded } from "./messages.js";
-import { onChoice, sendTable } from "./sending.js";
+import { attempt, curl, request } from "../api.js";
+import { worded } from "../messages.js";
+import { onChoice, sendTable } from "../sending.js";
 
 for (const holder of document.querySelectorAll("[data-table]")) {
   const [list, chooser, button, status, bar] = [

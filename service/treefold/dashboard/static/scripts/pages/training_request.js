@@ -1,6 +1,6 @@
 // How the training form's controls map to a request, where they are not simply one field each.
 
-import { isObject, setValueAt, valueAt } from "./json.js";
+import { isObject, setValueAt, valueAt } from "../json.js";
 import { countValues, parseAxis, writeAxis } from "./parameters.js";
 
 const SEARCH_ONLY = ["max_candidates", "select", "nested"];

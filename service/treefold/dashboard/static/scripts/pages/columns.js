@@ -1,7 +1,7 @@
 // Choosing the target redraws the histograms in place, so that the list keeps the keyboard's focus.
 
-import { requery } from "./parts.js";
-import { rememberTarget } from "./target.js";
+import { requery } from "../parts.js";
+import { rememberTarget } from "../target.js";
 
 const list = document.getElementById("target");
 const histograms = document.querySelector("[data-part]");
