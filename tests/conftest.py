@@ -11,7 +11,7 @@ from tests.support.locked import FRIEND, LockedService
 from tests.support.orders import FEATURES, orders, records, train
 from tests.support.service import UNSHARE, Service, open_context
 from treefold import Client
-from treefold.learning.algorithms.warm_up import warm_up_training
+from treefold.learning.algorithms.warm_up import warm_up_boosting, warm_up_training
 
 os.environ.update(DO_NOT_TRACK="1", AWS_EC2_METADATA_DISABLED="true")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -21,6 +21,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def kernels():
     """Compile once, before the servers that tests start would each wait for it."""
+    if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":  # From the other end, to share the work.
+        warm_up_boosting()
     warm_up_training()
 
 

@@ -10,6 +10,8 @@ from treefold.operations.access.keys import create_key
 from treefold.schemas import examples
 from treefold.schemas.keys import KeyRequest
 
+pytestmark = pytest.mark.slow
+
 # These undo what the others need, and the last ends open access.
 LAST = [
     ("delete", "/v1/models/{name}/aliases/{alias}"),
