@@ -152,3 +152,22 @@ def test_waiting_shows_that_kernels_compile(monkeypatch, state):
 def test_waiting_can_time_out():
     with pytest.raises(TimeoutError, match="still running"):
         scripted(job("running"))[0].wait("job_1", timeout=0.01)
+
+
+def test_a_large_body_is_sent_in_small_pieces_at_every_try():
+    tries = []
+
+    class Recording(httpx.BaseTransport):
+        def handle_request(self, request):
+            tries.append((int(request.headers["content-length"]), list(request.stream)))
+            return problem(503, "full")
+
+    content = bytes(range(256)) * 12_345
+    client = Client(transport=Recording(), retries=1)
+    for send in (client.upload, client.import_model):
+        with pytest.raises(Unavailable):
+            send(content)
+    assert len(tries) == 4
+    for length, pieces in tries:
+        assert content in b"".join(pieces) and sum(map(len, pieces)) == length
+        assert max(map(len, pieces)) < len(content) / 10

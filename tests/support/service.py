@@ -3,6 +3,7 @@
 With TEST_DATABASE=postgres, each data directory gets a database on a Postgres that the tests start.
 """
 
+import io
 import os
 import shlex
 import subprocess
@@ -97,7 +98,8 @@ class Service:
             table = table.read_bytes()
         elif not isinstance(table, bytes):
             table = table.to_csv(index=False).encode()
-        return _expect(self.http.post("/v1/datasets", content=table, params=options), 201)
+        body = io.BytesIO(table)  # httpx sends bare bytes in quadratic time.
+        return _expect(self.http.post("/v1/datasets", content=body, params=options), 201)
 
     def submit(self, kind, dataset, **request):
         body = {"dataset_id": dataset["id"], **request}

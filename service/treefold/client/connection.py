@@ -1,15 +1,16 @@
 """Send requests, repeat them safely, and raise what the service refuses."""
 
 import os
+import ssl
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from datetime import date
 from itertools import count
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import httpx
 import orjson
@@ -37,6 +38,7 @@ _CONNECT_SECONDS = 5
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 30
 _PAGE_SIZE = 1000
+_BYTES_PER_WRITE = 1 << 18
 
 
 class Connection:
@@ -61,6 +63,8 @@ class Connection:
             headers=headers,
             timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
             transport=transport,
+            # Certificates are slow to load and plain HTTP needs none. This context trusts nobody.
+            verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
 
     def send(self, method: str, path: str, **request: Any) -> httpx.Response:
@@ -156,7 +160,9 @@ class Connection:
         if body is not None:
             headers["Content-Type"], rest["content"] = "application/json", to_json(body)
         given = {name: value for name, value in query.items() if value is not None}
-        return self.http.build_request(method, path, params=given or None, headers=headers, **rest)
+        built = self.http.build_request(method, path, params=given or None, headers=headers, **rest)
+        built.stream = _InPieces(cast(httpx.SyncByteStream, built.stream))
+        return built
 
     def _refusal(self, response: httpx.Response) -> TreefoldError:
         status = response.status_code
@@ -183,6 +189,18 @@ class Connection:
             )
         error.__cause__ = cause
         return error
+
+
+class _InPieces(httpx.SyncByteStream):
+    """After each partial write httpx copies the rest, so one large piece takes quadratic time."""
+
+    def __init__(self, body: httpx.SyncByteStream) -> None:
+        self._body = body
+
+    def __iter__(self) -> Iterator[bytes]:
+        for part in self._body:
+            for start in range(0, len(part), _BYTES_PER_WRITE):
+                yield part[start : start + _BYTES_PER_WRITE]
 
 
 def _checked(url: str) -> httpx.URL:

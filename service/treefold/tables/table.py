@@ -55,6 +55,12 @@ def as_floats(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.asarray(values.to_numpy(zero_copy_only=False), np.float64)
 
 
+def as_one_cell(content: bytes | memoryview) -> pa.Array:
+    """A whole file for Arrow's string functions. `pa.scalar` would copy it."""
+    offsets = pa.py_buffer(np.array([0, len(content)], np.int64))
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])
+
+
 def in_one_piece(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not isinstance(values, pa.ChunkedArray):
         return values

@@ -1,8 +1,10 @@
 """Read a file of any supported form into a typed table."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import chardet
@@ -19,7 +21,7 @@ from treefold.tables.read.formats.csv import read_delimited
 from treefold.tables.read.formats.excel import read_workbook
 from treefold.tables.read.formats.json import is_json, read_json
 from treefold.tables.read.formats.parquet import read_parquet
-from treefold.tables.table import SKIPPED_BEFORE, Table
+from treefold.tables.table import SKIPPED_BEFORE, Table, as_one_cell
 from treefold.tables.types.infer import Typed, type_column
 from treefold.tables.types.number_columns import TypingHints
 from treefold.tables.types.spellings import MISSING_MARKS
@@ -29,6 +31,7 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _NO_TABLE = re.compile(r"\s*(?:<!doctype|<html|<\?xml)", re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
 _WARNINGS_PER_CODE = 10
+_OPENING_BYTES = 1 << 22  # JSON and ARFF may begin with comments.
 # With Windows-1250 among them, `£` would be read as `Ł`.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32") + (
     ("cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030")
@@ -100,12 +103,11 @@ def read_cells(
     elif data.startswith(b"%PDF-"):
         raise InvalidInput("unknown_format", f"The file is a PDF. Save its table as {_FORMATS}.")
     else:
-        text, encoding = _decode(data, reader.options.encoding)
-        del data
-        cells = _read_text(text, reader)
+        data, encoding = _as_utf8(data, reader.options.encoding)
+        cells = _read_text(data, reader)
         cells.parsing["encoding"] = encoding
         is_guess = not reader.options.encoding and not encoding.startswith("utf")
-        if is_guess and (word := _FOREIGN_WORD.search(text)):
+        if is_guess and (word := _FOREIGN_WORD.search(data.decode())):
             cells.warn(
                 "encoding_guessed",
                 f"The file is not UTF-8, and is read as {encoding}, which gives {word[0]!r}. "
@@ -118,7 +120,8 @@ def read_cells(
     return cells
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """With the encoding that the file had. One in UTF-8 is checked, and not copied."""
     encoding = encoding or (
         chardet.detect(
             data,
@@ -129,8 +132,12 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         )["encoding"]
         or "utf-8"
     ).replace("ascii", "utf-8")
+    if encoding == "utf-8":
+        with suppress(pa.ArrowInvalid):  # Python's error, below, says where.
+            as_one_cell(data).cast(pa.large_string())
+            return data.removeprefix(codecs.BOM_UTF8), encoding
     try:
-        return data.decode(encoding).removeprefix("\ufeff"), encoding
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except UnicodeError as error:
         raise InvalidInput(
             "bad_encoding",
@@ -138,15 +145,16 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         ) from None
 
 
-def _read_text(text: str, reader: ReadContext) -> Cells:
-    head = text[:4096]
+def _read_text(data: bytes, reader: ReadContext) -> Cells:
+    opening = data[:_OPENING_BYTES].decode(errors="ignore")  # It may end within a character.
+    head = opening[:4096]
     if _NO_TABLE.match(head) or len(_CONTROLS.findall(head)) > max(len(head) // 16, 1):
         raise InvalidInput(
             "unknown_format", f"The file is not {_FORMATS}. If it is text, name its `encoding`."
         )
-    if reader.options.separator is None and is_json(text):
-        return read_json(text, reader)
-    return read_arff(text, reader) if is_arff(text) else read_delimited(text, reader)
+    if reader.options.separator is None and is_json(opening):
+        return read_json(data.decode(), reader)
+    return read_arff(data.decode(), reader) if is_arff(opening) else read_delimited(data, reader)
 
 
 def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:

@@ -14,9 +14,10 @@ from treefold.tables.read.cells import Cells, ReadContext
 from treefold.tables.read.formats.separator import find_separator
 from treefold.tables.read.grid import Grid, cut_table
 from treefold.tables.read.header import find_heading, lacks_row_names
+from treefold.tables.table import as_one_cell
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_HINT = re.compile(r'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t]*[\r\n]', re.IGNORECASE | re.ASCII)
+_HINT = re.compile(rb'"?sep=([\t !#-/:-@\[-`{-~])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _QUOTED = '"[^"]*(?:""[^"]*)*"'
 _LARGEST_BLOCK = 1 << 30
 
@@ -70,14 +71,13 @@ class Dialect(NamedTuple):
         single, longer = self.split(self.unpadded(head), 1, _LARGEST_BLOCK)
         return [longer.get(n + 1, 1) for n in range(single.num_rows + len(longer))]
 
-    def check_quotes(self, data: bytes, first_line: int) -> None:
+    def check_quotes(self, data: memoryview, first_line: int) -> None:
         """Arrow lets an unclosed quote swallow the rows after it."""
         cell = f' *(?:{_QUOTED} *|[^" {self.ends}][^{self.ends}]*)?'
         cells = f"\\A(?:{cell}[{self.ends}])*"
         if not _holds(data, f"{cells}{cell}\\z"):
-            whole = pa.scalar(data, pa.large_binary())
-            rest = pc.replace_substring_regex(whole, cells, "", max_replacements=1).as_py()
-            line = first_line + len((data[: -len(rest)] + b".").splitlines()) - 1
+            [rest] = pc.replace_substring_regex(as_one_cell(data), cells, "", max_replacements=1)
+            line = first_line + len((bytes(data[: -len(rest.as_py())]) + b".").splitlines()) - 1
             raise InvalidInput(
                 "bad_line",
                 f"Line {line} has a quote that is never closed, or text after a closing quote. "
@@ -86,25 +86,26 @@ class Dialect(NamedTuple):
             )
 
 
-def _holds(data: bytes, pattern: str) -> bool:
-    return bool(pc.match_substring_regex(pa.scalar(data, pa.large_binary()), pattern).as_py())
+def _holds(data: bytes | memoryview, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(as_one_cell(data), pattern)[0].as_py())
 
 
 def _end_of(data: bytes, n_lines: int) -> int:
     return max((line.end() for line in islice(_LINE.finditer(data), n_lines)), default=0)
 
 
-def read_delimited(text: str, reader: ReadContext) -> Cells:
-    options, hint = reader.options, _HINT.match(text)
+def read_delimited(data: bytes, reader: ReadContext) -> Cells:
+    """`data` is valid UTF-8."""
+    options, hint = reader.options, _HINT.match(data)
     if options.quoting == "backslash":
-        text = "\\".join(part.replace('\\"', '""') for part in text.split("\\\\"))
+        data = b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
     n_skipped, has_quotes = max(options.skip_rows or 0, bool(hint)), options.quoting != "none"
-    data = text.encode().removesuffix(b"\x1a")
+    data = data.removesuffix(b"\x1a")
     data = data[_end_of(data, n_skipped) :]
     lines = (line[0].decode().rstrip("\r\n") for line in _LINE.finditer(data))
     separator, width = find_separator(
         lines,
-        options.separator or (hint[1] if hint else None),
+        options.separator or (hint[1].decode() if hint else None),
         lambda mark, head: Dialect(mark, has_quotes).widths(head.encode()),
     )
     dialect = Dialect(separator, has_quotes)
@@ -119,7 +120,7 @@ def read_delimited(text: str, reader: ReadContext) -> Cells:
     line = int(grid.numbers[min(heading.top if is_open else heading.end, len(grid.numbers) - 1)])
     start = _end_of(data, line - n_skipped - 1)
     if has_quotes and data.find(b'"', start) >= 0:
-        dialect.check_quotes(data[start:], line)
+        dialect.check_quotes(memoryview(data)[start:], line)
     # A comma too many may also lie within a bare cell, as in `1,5` or `Smith, Ann`.
     is_certain = separator != "," or data.startswith(b'"', start)
     has_row_names = is_certain and lacks_row_names(body, heading)
