@@ -20,6 +20,7 @@ _CELL_ROWS = 128
 # One halving separates few pairs of near copies, and hardly any pair is separated in every pass.
 _PASSES, _PASSES_FOR_A_SAMPLE = 4, 2
 _SAMPLED_CELLS = 16
+_FEWEST_FOR_THREADS = 5_000  # On fewer points, threads mostly wait for each other.
 _MOST_DIMENSIONS = 32
 _STEPS_PER_DEVIATION, _MOST_DEVIATIONS, _MISSING_AT = 4096, 8, -3
 # A chain of near copies that joins more of the rows than this is only the shape of the data.
@@ -97,7 +98,8 @@ class Copies:
                 found[cell] = _neighbours(points, cell)
             return found
 
-        passes = np.stack(list(ordered_map(search, range(n_passes), self._n_threads)))
+        n_threads = self._n_threads if len(points) >= _FEWEST_FOR_THREADS else 1
+        passes = np.stack(list(ordered_map(search, range(n_passes), n_threads)))
         groups = _components(list(passes["first_copy"]))
         if adopts_strays:
             best = passes[passes["square"].argmin(axis=0), each]

@@ -20,12 +20,15 @@ SAMPLE_ROWS, _PILOT_ROWS, FEWEST_ROWS = 3_000, 1_000, 100
 MOST_OF_A_GROUP = 32
 LAST_SHARE = 0.2
 _N_FOLDS, _N_TREES, _MOST_COLUMNS_TRIED = 3, 10, 12
+# Trees on fewer rows times columns tried grow in less time than it takes to share them out.
+_FEWEST_CELLS_FOR_THREADS = 8_000
 # A period shifts many rows a little, which larger leaves see through less noise.
 _LEAF_ROWS_FOR_TIME = 5
 # benchmarks/suites/honest_scores.py has tables on both sides of these limits. Remembering single
 # rows moves accuracy and AUC by under half of what it moves the Brier score, hence the wider one.
 _LEAST_GAP, _LEAST_GAP_FOR_CLASSES, _LEAST_SHARED_IN_PERIODS = 0.05, 0.1, 0.015
 _LEAST_STANDARD_ERRORS = 3
+_CLEARLY_ORDINARY = 0.5  # Below this share of a limit, a pilot's gap needs no closer look.
 
 
 class Gap(NamedTuple):
@@ -40,8 +43,10 @@ class Gap(NamedTuple):
 
 def measure(gap_on: Callable[[int], Gap], n_rows: int) -> Gap:
     """`gap_on` samples that many rows. Most tables are ordinary, and a small sample shows it."""
-    if n_rows > 2 * _PILOT_ROWS and (pilot := gap_on(_PILOT_ROWS)).size < pilot.least / 2:
-        return pilot
+    if n_rows > 2 * _PILOT_ROWS:
+        pilot = gap_on(_PILOT_ROWS)
+        if pilot.size < pilot.least * _CLEARLY_ORDINARY:
+            return pilot
     return gap_on(SAMPLE_ROWS)
 
 
@@ -77,18 +82,21 @@ class Probe:
             "max_features": 1.0 if tries_all_columns else n_tried,
             "min_samples_leaf": self._leaf_rows,
         }
-        return RandomForest.configure(task, params).fit(
-            self.data, rows, self._seed, self._n_threads
-        )
+        n_threads = self._n_threads if len(rows) * n_tried >= _FEWEST_CELLS_FOR_THREADS else 1
+        return RandomForest.configure(task, params).fit(self.data, rows, self._seed, n_threads)
 
-    def gap_by_group(self, groups: np.ndarray) -> Gap:
+    def gap_by_group(self, groups: np.ndarray, is_pilot: bool) -> Gap:
         """Of folds that keep each group whole."""
         groups = np.unique(groups, return_inverse=True)[1]
         if groups.max() + 1 < _N_FOLDS:
             return Gap()
-        grouped, random = self._out_of_fold(groups), self._out_of_fold(np.arange(self._n_rows))
         least = _LEAST_GAP if self.data.targets.is_regression else _LEAST_GAP_FOR_CLASSES
-        return _judge(_squares(grouped) - _squares(random), groups, least)
+        grouped = _squares(self._out_of_fold(groups))
+        # The gap is at most this error, so an easy table needs no forests on random folds.
+        if grouped.mean() < least * (_CLEARLY_ORDINARY if is_pilot else 1):
+            return Gap()
+        random = _squares(self._out_of_fold(np.arange(self._n_rows)))
+        return _judge(grouped - random, groups, least)
 
     def gap_by_period(self, periods: np.ndarray) -> Gap:
         """The error that a period's rows share, which a model that has seen some of them avoids.

@@ -144,7 +144,7 @@ class Relatives:
         def gap_on(n_rows: int) -> Gap:
             some = sample_groups(groups, n_rows, self._plan.seed)
             probe = self._probe(rows[some], self._columns_of(related.columns))
-            return probe.gap_by_group(groups[some])
+            return probe.gap_by_group(groups[some], is_pilot=n_rows < SAMPLE_ROWS)
 
         gap = measure(gap_on, len(rows))
         return _Finding(related, gap.size, rows, groups) if gap.flatters else None
