@@ -90,7 +90,7 @@ class TrainingData:
             return self
 
         def recode(matrix: np.ndarray) -> np.ndarray:
-            matrix = matrix.copy()
+            matrix = matrix.copy("K")
             for column, codes in recodings.items():
                 known = ~np.isnan(matrix[:, column])
                 matrix[known, column] = codes[matrix[known, column].astype(np.int64)]
@@ -114,27 +114,28 @@ class TrainingData:
         return Fold(rows[train], rows[test])
 
     def with_category_means(
-        self, rows: np.ndarray, seed: int, only: np.ndarray | None = None
-    ) -> "WithMeans":
-        """The columns with many categories as numbers, learnt from `rows`.
+        self, rows: np.ndarray, seed: int
+    ) -> tuple["TrainingData", dict[int, np.ndarray]]:
+        """The columns with many categories as numbers, learnt from `rows`; and their tables."""
+        kept = self.kept if len(rows) == len(self.matrix) else {}
+        if ("means", seed) not in kept:
+            means = self.category_means(rows, seed)
+            kept["means", seed] = means and (
+                replace(self, matrix=means.matrix, is_category=means.is_category, ranked=None),
+                means.category_values,
+            )
+        return kept["means", seed] or (self, {})
 
-        With `only`, which begins with `rows`, the changed matrix has just those lines.
-        """
-        if len(rows) < len(self.matrix) or only is not None:
-            return self._with_category_means(rows, seed, only)
-        if ("means", seed) not in self.kept:
-            self.kept["means", seed] = self._with_category_means(rows, seed)
-        return self.kept["means", seed]
-
-    def _with_category_means(
+    def category_means(
         self, rows: np.ndarray, seed: int, only: np.ndarray | None = None
-    ) -> "WithMeans":
+    ) -> "CategoryMeans | None":
+        """None if no column has many categories. `only` begins with `rows`, and picks the lines."""
         sizes = {
             column: int(np.fmax.reduce(self.matrix[:, column], initial=0)) + 1
             for column in np.flatnonzero(self.is_category).tolist()
         }
         if not (many := [column for column, size in sizes.items() if size > MAX_SUBSET_LEVELS]):
-            return WithMeans(None, {})
+            return None
         groups = _renumbered(self.groups, rows)
         folds = assign_folds(len(rows), _MEAN_FOLDS, seed)
         if groups is not None:
@@ -153,11 +154,12 @@ class TrainingData:
         learnt_from = rows if only is None else slice(len(rows))
         for column, (_, out_of_fold) in means.items():
             matrix[learnt_from, column], is_category[column] = out_of_fold, False
-        return WithMeans(replace(self, matrix=matrix, is_category=is_category, ranked=None), tables)
+        return CategoryMeans(matrix, is_category, tables)
 
 
-class WithMeans(NamedTuple):
-    changed: TrainingData | None  # None where no column has many categories.
+class CategoryMeans(NamedTuple):
+    matrix: np.ndarray
+    is_category: np.ndarray
     category_values: dict[int, np.ndarray]
 
 

@@ -134,8 +134,8 @@ class GradientBoosting(Algorithm[BoostingParameters]):
         ordered = dict(zip(data.names, (~data.is_category).tolist(), strict=False))
         self.check_data(ordered, n_classes, targets.numbers[:, fold.train].min(initial=np.inf))
         rows = np.concatenate(fold)
-        changed, category_values = data.with_category_means(fold.train, seed, rows)
-        seen = changed or data
+        means = data.category_means(fold.train, seed, only=rows)
+        matrix, is_category, category_values = means or (data.matrix, data.is_category, {})
         weights = data.weights[rows] * self.class_factors(data, fold.train, targets.labels[:, rows])
         if not 0 < weights[: len(fold.train)].max() < np.inf:
             raise InvalidInput(
@@ -143,9 +143,9 @@ class GradientBoosting(Algorithm[BoostingParameters]):
             )
         target = (targets.labels if n_classes else targets.numbers)[0, rows]
         inputs = BoostInput(
-            seen.matrix,
-            seen.is_category,
-            np.arange(len(rows)) if changed else rows,
+            matrix,
+            is_category,
+            np.arange(len(rows)) if means else rows,
             len(fold.train),
             target,
             n_classes,

@@ -83,10 +83,7 @@ class ExactTrees(Algorithm[TreeParameters]):
         self, data: TrainingData, rows: np.ndarray, seed: int
     ) -> tuple[TrainingData, dict[int, np.ndarray]]:
         """Forests see many categories as their means. Single trees keep their published rules."""
-        changed, tables = (
-            (None, {}) if self.is_single_tree else data.with_category_means(rows, seed)
-        )
-        return changed or data, tables
+        return (data, {}) if self.is_single_tree else data.with_category_means(rows, seed)
 
     def growth_params(self, n_rows: int, n_columns: int) -> GrowthParams:
         n_features = self._n_features(n_columns)
