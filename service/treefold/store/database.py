@@ -144,10 +144,10 @@ def _configure_sqlite(connection: Any, record: Any) -> None:
 
 def _begin_sqlite(connection: Connection) -> None:
     options = connection.get_execution_options()
-    if not options.get("writes"):
-        connection.exec_driver_sql("BEGIN")
-        return
     driver: Any = connection.connection.dbapi_connection
+    if not options.get("writes"):
+        driver.execute("BEGIN")  # It touches no file, so it has no outage to report.
+        return
     driver.execute(f"PRAGMA synchronous={'FULL' if options.get('durable', True) else 'NORMAL'}")
     # A reader that turns writer fails at once if another has written since, so writers lock first.
     connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from treefold.schemas.webhooks import EventType
@@ -13,7 +13,7 @@ from treefold.store.rows.webhooks import DeliveryRow, WebhookRow
 _WEBHOOKS = select(WebhookRow.id, WebhookRow.events).with_for_update(read=True, key_share=True)
 _ABOUT_JOB = select(
     JobRow.id, JobRow.kind, JobRow.state, JobRow.dataset_id, JobRow.model_id, JobRow.error
-)
+).where(JobRow.id == bindparam("job"))
 
 
 def record_event(db: Session, event: EventType, data: dict[str, Any]) -> None:
@@ -27,6 +27,6 @@ def record_event(db: Session, event: EventType, data: dict[str, Any]) -> None:
 
 
 def record_job_end(db: Session, job_id: str) -> None:
-    job = db.connection().execute(_ABOUT_JOB.where(JobRow.id == job_id)).one()
+    job = db.connection().execute(_ABOUT_JOB, {"job": job_id}).one()
     event: Any = f"job.{job.state}"
     record_event(db, event, job._asdict())

@@ -16,10 +16,12 @@ ALGORITHMS: dict[AlgorithmName, type[Learner]] = {
     each.name: each
     for each in (GradientBoosting, RandomForest, Cart, ExtraTrees, C45, Id3, VotingForest)
 }
+_ACCEPTED = {name: frozenset(each.accepted) for name, each in ALGORITHMS.items()}
 
 
 def make_learner(algorithm: AlgorithmName, task: TaskType, params: dict[str, Any]) -> Learner:
-    check_parameter_names(params, [algorithm])
+    if not params.keys() <= _ACCEPTED[algorithm]:
+        check_parameter_names(params, [algorithm])
     return ALGORITHMS[algorithm].configure(task, params)
 
 

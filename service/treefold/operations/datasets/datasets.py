@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import pyarrow as pa
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, NotFound
@@ -32,6 +32,8 @@ from treefold.tables.table import SKIPPED_BEFORE, Table
 
 _LONGEST_NAME = 200
 _BYTES_PER_COPY = 1 << 20
+# One query, where the ORM would take a second for the deferred columns.
+_WHOLE_DATASET = select(DatasetRow.__table__).where(DatasetRow.id == bindparam("id"))
 
 
 def create_dataset(
@@ -91,15 +93,22 @@ def dataset_row(db: Session, dataset_id: str, lock: bool = False) -> DatasetRow:
     """`lock` keeps a deletion and a new job on the same dataset from passing each other."""
     row = db.get(DatasetRow, dataset_id, with_for_update=lock or None)
     if row is None:
-        raise NotFound(
-            "dataset_not_found", f"There is no dataset {dataset_id!r}; see GET /v1/datasets."
-        )
+        raise _not_found(dataset_id)
     return row
+
+
+def _not_found(dataset_id: str) -> NotFound:
+    return NotFound(
+        "dataset_not_found", f"There is no dataset {dataset_id!r}; see GET /v1/datasets."
+    )
 
 
 def get_dataset(context: Context, dataset_id: str) -> Dataset:
     with context.database.read() as db:
-        return Dataset.model_validate(dataset_row(db, dataset_id))
+        row = db.connection().execute(_WHOLE_DATASET, {"id": dataset_id}).first()
+    if row is None:
+        raise _not_found(dataset_id)
+    return Dataset.model_validate(row._asdict())
 
 
 def list_datasets(context: Context, paging: Paging) -> Page[DatasetSummary]:

@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from treefold.errors import Unavailable
 from treefold.learning.search.tasks import Runner, run_on_threads
 from treefold.operations.context import Context
-from treefold.operations.jobs.jobs import job_row
+from treefold.operations.jobs.jobs import job_columns
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Job, Progress
 from treefold.store import queue
@@ -29,6 +29,8 @@ class Finished:
     # Adds the job's rows, in the transaction that marks it as succeeded. It is called again if
     # an outage undoes that transaction.
     publish: Callable[[Session], None] | None = None
+    # Columns of the job that change only as it ends, so that every attempt starts from the same.
+    replaced: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Attempt:
@@ -37,9 +39,9 @@ class Attempt:
     ) -> None:
         self.context, self.claim = context, claim
         with context.database.read() as db:
-            row = job_row(db, claim.job_id)
-            self.job = Job.model_validate(row)
-            self.request: dict[str, Any] = row.request
+            columns = job_columns(db, claim.job_id)
+        self.job = Job.model_validate(columns)
+        self.request: dict[str, Any] = columns["request"]
         self.n_threads = context.n_threads
         self.runner = runner
         self._steps = Progress()

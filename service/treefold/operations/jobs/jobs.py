@@ -20,6 +20,7 @@ from treefold.store.rows.main import CandidateRow, JobRow, now
 _VERSION_COLUMNS = select(
     JobRow.id, JobRow.state, JobRow.attempt, JobRow.started_at, JobRow.progress, JobRow.warnings
 ).where(JobRow.id.in_(bindparam("ids", expanding=True)))
+_WHOLE_JOB = select(JobRow.__table__).where(JobRow.id == bindparam("id"))
 
 
 class JobView(NamedTuple):
@@ -41,7 +42,16 @@ def job_row(db: Session, job_id: str) -> JobRow:
     return row
 
 
-def _job_of(row: JobRow) -> Job:
+def job_columns(db: Session, job_id: str) -> dict[str, Any]:
+    """For reading only, without the ORM's work."""
+    is_sound = job_id.isprintable()
+    row = db.connection().execute(_WHOLE_JOB, {"id": job_id}).first() if is_sound else None
+    if row is None:
+        raise job_not_found(job_id)
+    return row._asdict()
+
+
+def _job_of(row: JobRow | dict[str, Any]) -> Job:
     job = Job.model_validate(row)
     progress = job.progress
     if job.state == "running" and progress.done and not progress.compiling:
@@ -57,7 +67,7 @@ def _job_of(row: JobRow) -> Job:
 
 def get_job(context: Context, job_id: str) -> Job:
     with context.database.read() as db:
-        return _job_of(job_row(db, job_id))
+        return _job_of(job_columns(db, job_id))
 
 
 def get_request(context: Context, job_id: str) -> dict[str, Any]:
@@ -74,7 +84,7 @@ def view_jobs(context: Context, known: Mapping[str, JobView | None]) -> dict[str
             version = hashlib.blake2b(repr(columns[:]).encode(), digest_size=8).hexdigest()
             view = known[columns.id]
             if view is None or view.version != version:
-                job = _job_of(job_row(db, columns.id))
+                job = _job_of(job_columns(db, columns.id))
                 view = JobView(version, job.state not in LIVE_STATES, job.model_dump_json())
             views[columns.id] = view
     return views

@@ -10,13 +10,10 @@ from treefold import logs
 from treefold.errors import TreefoldError, Unavailable
 from treefold.learning.search.tasks import Runner, run_on_threads
 from treefold.operations.context import Context
-from treefold.operations.datasets.datasets import dataset_row
 from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.checkpoints import Checkpoints
 from treefold.operations.jobs.compiling import watch_compiler
 from treefold.operations.jobs.kinds.registry import KINDS
-from treefold.operations.jobs.memory_estimate import estimate_bytes
-from treefold.operations.jobs.memory_limit import check_memory
 from treefold.settings import Settings
 from treefold.store import queue
 from treefold.store.outages import DATABASE_UNAVAILABLE, DISK_FULL, disk_outages
@@ -51,7 +48,6 @@ def _run_and_record(context: Context, claim: queue.Claim) -> str:
     def work() -> tuple[Attempt, Finished]:
         checkpoints.reload()
         attempt = Attempt(context, claim, checkpoints)
-        _check_fit(attempt)
         with disk_outages(), watch_compiler(attempt.report_compiling):
             return attempt, KINDS[attempt.job.kind].run(attempt)
 
@@ -75,14 +71,6 @@ def _run_and_record(context: Context, claim: queue.Claim) -> str:
     _despite_outages(lambda: fail(reason), deadline, awaited=(DATABASE_UNAVAILABLE, DISK_FULL))
     context.jobs_changed()
     return f"failed with {reason.code}"
-
-
-def _check_fit(attempt: Attempt) -> None:
-    """Again, since this may be a smaller machine than the one that accepted the job."""
-    if plan := attempt.job.training_plan:
-        with attempt.context.database.read() as db:
-            n_bytes = estimate_bytes(dataset_row(db, plan.dataset_id), plan)
-        check_memory(n_bytes, attempt.context.settings, runs_here=True)
 
 
 def _runner(settings: Settings) -> Runner:
@@ -122,15 +110,14 @@ def _reason_for(error: Exception) -> TreefoldError:
 
 def _publish(attempt: Attempt, finished: Finished) -> None:
     total = max(attempt.progress.total, 1)
+    columns = {
+        "result": finished.result.model_dump(mode="json"),
+        "model_id": finished.model_id,
+        "progress": attempt.progress.model_dump() | {"done": total, "total": total},
+        "warnings": [each.model_dump() for each in (*attempt.job.warnings, *finished.warnings)],
+        **finished.replaced,
+    }
     with attempt.context.database.begin() as db:
-        queue.finish(
-            db,
-            attempt.claim,
-            "succeeded",
-            result=finished.result.model_dump(mode="json"),
-            model_id=finished.model_id,
-            progress=attempt.progress.model_dump() | {"done": total, "total": total},
-            warnings=[each.model_dump() for each in (*attempt.job.warnings, *finished.warnings)],
-        )
+        queue.finish(db, attempt.claim, "succeeded", **columns)
         if finished.publish:
             finished.publish(db)

@@ -8,12 +8,9 @@ from pydantic import BaseModel
 from treefold.errors import Unavailable
 from treefold.operations.context import Context
 from treefold.operations.datasets.datasets import dataset_row
-from treefold.operations.jobs.memory_estimate import estimate_bytes
-from treefold.operations.jobs.memory_limit import check_memory
 from treefold.operations.jobs.short_jobs import is_short
 from treefold.schemas.common import Notice
 from treefold.schemas.jobs import Job, JobKind
-from treefold.schemas.training import Plan
 from treefold.settings import Settings
 from treefold.store import queue
 from treefold.store.idempotency import IdempotencyKey, add_once
@@ -40,9 +37,6 @@ def enqueue(context: Context, job: NewJob, once: IdempotencyKey | None) -> Job:
     )
     with context.database.begin() as db:
         dataset = dataset_row(db, dataset_id, lock=True)
-        if isinstance(plan, Plan):  # Other jobs hold only a table and a model that both exist.
-            runs_here = context.settings.workers > 0
-            check_memory(estimate_bytes(dataset, plan), context.settings, runs_here)
         row.is_short = is_short(dataset, plan)
         _check_room(queue.count_queued(db), context.settings)
         add_once(db, row, once)

@@ -1,6 +1,6 @@
 """The model registry: versions under a name."""
 
-from sqlalchemy import or_, select
+from sqlalchemy import bindparam, or_, select, update
 from sqlalchemy.orm import Session
 
 from treefold.errors import Conflict, InvalidInput
@@ -17,20 +17,27 @@ from treefold.store.rows.main import JobRow, ModelNameRow, ModelRow, storable
 from treefold.store.upserts import upsert
 
 _MODELS_IN_PLANS = ("model_id", "compare_to")
+# Building a statement takes longer than running it, and an upsert is compiled anew each time.
+_NAMED = ModelNameRow.name == bindparam("model")
+_COUNT_VERSION = (
+    update(ModelNameRow).where(_NAMED).values(last_version=ModelNameRow.last_version + 1)
+)
+_LAST_VERSION = select(ModelNameRow.last_version).where(_NAMED)
+_ANY_VERSION = select(ModelRow.id).where(ModelRow.name == bindparam("model")).limit(1)
 
 
 def register_model(db: Session, row: ModelRow, by: str | None = None) -> None:
     """Give the model its name's next version. A name's only model becomes `current`."""
-    db.execute(
-        upsert(db, ModelNameRow)
-        .values(name=row.name, last_version=1)
-        .on_conflict_do_update(
-            index_elements=["name"], set_={"last_version": ModelNameRow.last_version + 1}
+    connection, named = db.connection(), {"model": row.name}
+    if not connection.execute(_COUNT_VERSION, named).rowcount:
+        # Another transaction may be adding the name too.
+        db.execute(
+            upsert(db, ModelNameRow).values(name=row.name, last_version=0).on_conflict_do_nothing()
         )
-    )
+        connection.execute(_COUNT_VERSION, named)
     # A statement of its own, since SQLite before 3.35 has no RETURNING. The row is locked by now.
-    row.version = db.scalars(select(ModelNameRow.last_version).filter_by(name=row.name)).one()
-    is_alone = db.scalar(select(ModelRow.id).filter_by(name=row.name).limit(1)) is None
+    row.version = connection.execute(_LAST_VERSION, named).scalar_one()
+    is_alone = connection.scalar(_ANY_VERSION, named) is None
     result = row.details["result"]
     row.target_names, row.scoring = row.details["plan"]["targets"], result["scoring"]
     row.holdout_score = (result["holdout"] or {}).get(row.scoring)

@@ -22,6 +22,8 @@ from treefold.operations.jobs.attempt import Attempt, Finished
 from treefold.operations.jobs.jobs import get_job, job_row
 from treefold.operations.jobs.kinds.evaluation import prepare_model
 from treefold.operations.jobs.kinds.promoting import promote_if_no_worse
+from treefold.operations.jobs.memory_estimate import estimate_bytes
+from treefold.operations.jobs.memory_limit import check_memory
 from treefold.operations.jobs.submit import NewJob, enqueue
 from treefold.operations.models.artifacts import write_model_files
 from treefold.operations.models.registry import register_model
@@ -66,6 +68,8 @@ def submit_training(
         plan, warnings = planned(_labels(plan))
     if rival:
         plan.compare_to, plan.promote = rival
+    runs_here = context.settings.workers > 0
+    check_memory(estimate_bytes(dataset, plan), context.settings, runs_here)
     kind: JobKind = "search" if isinstance(request, SearchRequest) else "training"
     return enqueue(context, NewJob(kind, dataset.id, request, plan, warnings), once)
 
@@ -124,6 +128,8 @@ def _job_data_on(
 def run_training(attempt: Attempt) -> Finished:
     context, job, plan = attempt.context, attempt.job, Plan.model_validate(attempt.job.plan)
     dataset = get_dataset(context, plan.dataset_id)
+    # Again, since this may be a smaller machine than the one that accepted the job.
+    check_memory(estimate_bytes(dataset, plan), context.settings, runs_here=True)
     job_data = _job_data_on(
         context, dataset, plan, attempt.n_threads, columns_to_probe(dataset, plan)
     )
@@ -161,19 +167,18 @@ def run_training(attempt: Attempt) -> Finished:
     )
 
     def publish(db: Session) -> None:
-        # Not sooner, so that every attempt starts from the same plan.
-        stored = job_row(db, job.id)
-        stored.plan, stored.warnings = settled, notices
         register_model(db, row)
         add_candidates(db, job.id, outcome.candidates)
         if plan.promote and outcome.result.comparison:
             found = outcome.result.comparison.model_copy()
             told = promote_if_no_worse(db, row, plan.promote, found)
+            stored = job_row(db, job.id)
             stored.warnings = notices + [each.model_dump() for each in told]
             stored.result = row.details["result"] | {"comparison": found.model_dump()}
             row.details = row.details | {"result": stored.result}
 
-    return Finished(outcome.result, outcome.warnings, model_id, publish)
+    replaced = {"plan": settled, "warnings": notices}
+    return Finished(outcome.result, model_id=model_id, publish=publish, replaced=replaced)
 
 
 @cache
