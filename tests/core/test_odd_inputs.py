@@ -8,10 +8,11 @@ import pytest
 
 from treefold.core.data.targets import class_targets, number_targets
 from treefold.core.grow.params import UNLIMITED
-from treefold.core.predict.walk import find_leaves
+from treefold.core.predict.walk import find_leaves, walk_inputs
 from treefold.core.prune.truncate import truncate
 from treefold.core.tree.nodes import LEAF, copy_tree
 from treefold.core.tree.pack import pack
+from treefold.core.tree.sort_into_leaves import LeafFinder
 from treefold.learning.algorithms.registry import ALGORITHMS, make_learner
 from treefold.learning.algorithms.training_data import TrainingData
 from treefold.learning.algorithms.tree_fitting.fit import Growth, grow_trees
@@ -150,6 +151,12 @@ def test_rows_reach_the_leaves_that_growth_put_them_in(seed):
     tree = grow_first(training, learner, limits_of([learner], len(rows)), rows)
     sample = learner.population(training, rows)
     leaves = find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), training.inputs, sample.rows)
+    holed = training.matrix[::-1].copy()
+    holed.flat[::7], every = np.nan, training.all_rows[::-1]
+    np.testing.assert_array_equal(
+        LeafFinder(holed, every).leaves_in(tree.nodes),
+        find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), walk_inputs(holed), every),
+    )
     is_leaf = tree.nodes["kind"] == LEAF
     counts = np.bincount(leaves, minlength=len(is_leaf))
     np.testing.assert_array_equal(counts, tree.stats["n_rows"] * is_leaf)

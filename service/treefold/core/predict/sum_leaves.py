@@ -36,12 +36,16 @@ def add_truncated_values(
     tree: Tree, leaf_map: np.ndarray, leaves: np.ndarray, totals: np.ndarray
 ) -> None:
     """Add a grown tree's values under each leaf map to `totals` (n_maps, n_rows, n_slots)."""
+    slots, values, one = tree.slots, tree.values, unsigned(1)
     for line in range(len(leaf_map)):
         for row in range(len(leaves)):
             stats = tree.stats[leaf_map[line, leaves[row]]]
-            add_value(
-                totals[line, row], tree.slots, tree.values, stats.value_start, stats.value_stop, 1.0
-            )
+            first, last = unsigned(stats.value_start), unsigned(stats.value_stop) - one
+            # Whether a node has one value or two is unpredictable, so neither takes a branch.
+            totals[line, row, slots[first]] += values[first]
+            totals[line, row, slots[last]] += values[last] * (last > first)
+            for entry in range(first + one, last):
+                totals[line, row, slots[entry]] += values[entry]
 
 
 @kernel

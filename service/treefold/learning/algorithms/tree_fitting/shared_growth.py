@@ -9,10 +9,10 @@ from treefold.core.data.folds import shuffled
 from treefold.core.grow.params import GAIN_RATIO_SPLITS
 from treefold.core.jit.threads import blocks
 from treefold.core.predict.sum_leaves import add_truncated_values
-from treefold.core.predict.walk import find_leaves
 from treefold.core.prune.truncate import truncate
 from treefold.core.tree.hard_votes import to_hard_votes
 from treefold.core.tree.nodes import Tree, copy_tree
+from treefold.core.tree.sort_into_leaves import LeafFinder
 from treefold.learning.algorithms.base import TRAINING_SAMPLE, FoldScoring
 from treefold.learning.algorithms.tree_fitting.fit import Growth, fit_first_trees, grow_trees
 from treefold.learning.algorithms.tree_fitting.learner import ExactTrees, limits_of
@@ -46,10 +46,10 @@ def score_shared_growth(learners: Sequence[ExactTrees], scoring: FoldScoring) ->
             tree.predict(matrix) for tree in fit_first_trees(data, learners, fold.train, seed)
         )
         return np.concatenate([scoring.score(each[None], sides) for each in predictions])
-    inputs = data.inputs
+    finder = LeafFinder(data.matrix, scored)
 
     def locate(tree: Tree) -> Located:
-        leaves = find_leaves(tree.nodes, 0, int(tree.nodes["kind"].max()), inputs, scored)
+        leaves = finder.leaves_in(tree.nodes)
         kept = copy_tree(tree)
         if first.hard_voting:
             starts, stops = (tree.stats[name].copy() for name in ("value_start", "value_stop"))
