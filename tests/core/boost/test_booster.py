@@ -10,6 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from tests.support.samples import fit, learner_of, mixed_matrix, training_data
 from treefold import BoostingRegressor
 from treefold.core.jit.threads import blocks
+from treefold.core.predict.leaf_masks import most_mask_bytes
 from treefold.core.predict.small_trees import SmallTrees
 from treefold.learning.algorithms.base import join_blocks
 
@@ -191,7 +192,24 @@ def test_a_large_batch_gets_the_answers_of_single_rows(kind):
     rows[:100, 0] = edges[edges < 1e300][:100]
     alone = np.concatenate([ensemble.predict(row[None]) for row in rows[:300]])
     assert (ensemble.predict(rows, n_threads=2)[:300] == alone).all()
-    assert isinstance(ensemble.predictor.coding, SmallTrees)
+    assert isinstance(vars(ensemble.predictor)["small_trees"], SmallTrees)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_leaves"), [("two", 2), ("two", 16), ("three", 17), ("number", 64)]
+)
+def test_a_few_rows_get_the_same_answers_from_leaf_masks(kind, n_leaves):
+    params = {"n_estimators": 41, "max_leaf_nodes": n_leaves, "min_samples_leaf": 3}
+    ensemble, rows = fit(table(1000, kind), BOOST, **params), table(400, kind, seed=1).matrix
+    nodes = ensemble.trees.nodes
+    edges = nodes["operand"][(nodes["column"] == 0) & (nodes["operand"] < 1e300)][:100]
+    rows[: len(edges), 0], rows[-1] = edges, np.nan
+    walked = ensemble.predict(rows)
+    for n_parts in (10, 400):
+        parts = [ensemble.predict(part) for part in np.split(rows, n_parts)]
+        assert (np.concatenate(parts) == walked).all()
+    masks = vars(ensemble.predictor)["leaf_masks"]
+    assert 0 < masks.lines.nbytes <= most_mask_bytes(ensemble.trees)
 
 
 @pytest.mark.parametrize("algorithm", [BOOST, "random_forest"])

@@ -9,6 +9,7 @@ from treefold.core.data.samples import population, rows_left_out
 from treefold.core.grow import grower
 from treefold.core.predict import sum_leaves
 from treefold.core.predict.rank_coded import code_nodes
+from treefold.core.predict.sum_coded import FEW_ROWS
 
 
 @pytest.fixture
@@ -55,17 +56,29 @@ def test_a_large_batch_is_coded_without_changing_an_answer(algorithm, n_levels):
     ("algorithm", "params"),
     [
         ("random_forest", {"n_estimators": 45, "max_depth": 7}),
-        ("voting_forest", {"n_estimators": 45, "max_depth": 7}),
-        ("gradient_boosting", {"n_estimators": 190, "max_leaf_nodes": 12}),
+        ("voting_forest", {"n_estimators": 140, "max_depth": 5}),
+        ("gradient_boosting", {"n_estimators": 45, "max_leaf_nodes": 65, "min_samples_leaf": 5}),
     ],
 )
-def test_single_rows_are_coded_in_time_without_changing_an_answer(training, algorithm, params):
+def test_a_few_rows_are_coded_in_time_without_changing_an_answer(training, algorithm, params):
     ensemble, rows = fit(training, algorithm, **params), training.matrix[:500]
     together = np.concatenate([ensemble.predict(part) for part in np.split(rows, 5)])
-    assert ensemble.predictor.row_coding is None
-    for _ in range(2):
-        assert (np.concatenate([ensemble.predict(row[None]) for row in rows]) == together).all()
-        assert ensemble.predictor.row_coding is not None
+    assert ensemble.predictor.coding is None
+    for size in (1, 3, 9, FEW_ROWS, 1):
+        parts = np.split(rows, range(size, len(rows), size))
+        assert (np.concatenate([ensemble.predict(part) for part in parts]) == together).all()
+        assert ensemble.predictor.coding is not None
+
+
+@pytest.mark.parametrize("max_depth", [4, None])
+def test_complete_numbers_are_coded_without_changing_an_answer(max_depth):
+    """They take a shorter step. Shallow trees have several values in a leaf, and deep ones one."""
+    matrix = np.random.default_rng(0).normal(size=(4003, 3)).round(1)
+    training = training_data(matrix[:1000], np.arange(1000) % 3, np.zeros(3, np.bool_))
+    forest = fit(training, "random_forest", n_estimators=5, max_depth=max_depth)
+    plain = np.concatenate([forest.predict(part) for part in np.array_split(matrix, 10)])
+    assert (forest.predict(matrix, n_threads=2) == plain).all()
+    assert forest.predictor.coding is not None
 
 
 def test_a_32nd_category_that_no_subset_holds_keeps_its_branch_when_coded():

@@ -3,20 +3,16 @@
 import math
 import threading
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from treefold.core.data.category_means import look_up_categories
 from treefold.core.jit.threads import blocks, ordered_map
+from treefold.core.predict.leaf_masks import LeafMasks, as_leaf_masks, sum_masked_leaves
 from treefold.core.predict.rank_coded import Coding, code_nodes, code_rows
 from treefold.core.predict.small_trees import SmallTrees, as_small_trees, sum_small_trees
-from treefold.core.predict.sum_coded import (
-    RowScratch,
-    new_row_scratch,
-    sum_coded_leaves,
-    sum_coded_row,
-)
+from treefold.core.predict.sum_coded import FEW_ROWS, sum_coded_leaves, sum_few_coded_rows
 from treefold.core.predict.sum_leaves import (
     WalkedTrees,
     add_leaf_values,
@@ -37,8 +33,10 @@ from treefold.core.tree.nodes import SUBSET
 _BLOCK_BYTES_PER_NODE, _MAX_BLOCK_BYTES = 1024, 6 << 20
 
 _WALKS_PER_CODED_NODE, _COLUMNS_PER_TREE = 2, 2
-# A single row's caller must not wait long for the coding, and its values cost more to convert.
+# The caller of a few rows must not wait long for the coding, and their values cost more to convert.
 _MOST_NODES_CODED_FOR_ROWS, _TREES_PER_COLUMN = 1 << 18, 4
+
+_Prepared = LeafMasks | SmallTrees | Coding | None
 
 
 class _Scratch(threading.local):
@@ -46,7 +44,6 @@ class _Scratch(threading.local):
 
     def __init__(self) -> None:
         self.arrays = new_lanes(), np.empty(LANES, np.uint32)
-        self.for_row: Callable[[int], RowScratch] = lru_cache(64)(new_row_scratch)
 
 
 _scratch = _Scratch()
@@ -57,14 +54,17 @@ class Predictor:
         self._trees, self._category_values = trees, category_values
         self._walked = WalkedTrees(trees.roots, trees.nodes, *trees.leaf_values)
         self._n_walks = 0
-        self.coding: SmallTrees | Coding | None = None
+        self._has_binary_splits = trees.max_node_kind <= SUBSET and not trees.shares_rows
+        self.coding: Coding | None = None
         self._has_tried_coding = False
-        self.row_coding: tuple[WalkedTrees, Coding] | None = None
-        n_nodes, n_trees = len(trees.nodes), trees.n_trees
-        pays = n_nodes <= _MOST_NODES_CODED_FOR_ROWS and n_trees >= _TREES_PER_COLUMN * len(
-            trees.is_category
-        )
-        self._rows_until_coded = _WALKS_PER_CODED_NODE * n_nodes // n_trees if pays else math.inf
+
+    @cached_property
+    def small_trees(self) -> SmallTrees | None:
+        return as_small_trees(self._trees)
+
+    @cached_property
+    def leaf_masks(self) -> LeafMasks | None:
+        return self.small_trees and as_leaf_masks(self.small_trees, self._trees.n_slots)
 
     def leaves(self, tree: int, inputs: WalkInputs, rows: np.ndarray) -> np.ndarray:
         """`inputs` are as the trees see them, with any categories looked up."""
@@ -81,10 +81,10 @@ class Predictor:
         if matrix.shape[1] != (n_columns := len(self._trees.is_category)):
             raise ValueError(f"Expected {n_columns} columns, not {matrix.shape[1]}.")
         sums = np.zeros((len(matrix), self._trees.n_slots))
-        if len(matrix) == 1:
-            finish(self._sum_row(matrix, sums))
+        coding = self._coding_for(len(matrix), n_threads)
+        if 0 < len(matrix) <= FEW_ROWS:
+            finish(self._sum_block(matrix, sums, coding))
             return sums
-        coding = self._code(n_threads) if self._is_worth_coding(len(matrix)) else None
 
         def predict_block(rows: range) -> None:
             some = slice(rows.start, rows.stop)
@@ -96,42 +96,27 @@ class Predictor:
             pass
         return sums
 
-    def _sum_row(self, matrix: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        if self.row_coding is None:
-            self._rows_until_coded -= 1
-            if self._rows_until_coded <= 0:
-                self._rows_until_coded = math.inf
-                if self._has_binary_splits and (coding := code_nodes(self._trees, 1)):
-                    self.row_coding = self._walked._replace(nodes=coding.steps), coding
-            return self._sum_block(matrix, sums, None)
-        row = np.array(look_up_categories(matrix, self._category_values).T, np.float64, order="C")
-        sum_coded_row(*self.row_coding, row, _scratch.for_row(len(row)), *_scratch.arrays, sums)
-        return sums
-
-    @property
-    def _has_binary_splits(self) -> bool:
-        return self._trees.max_node_kind <= SUBSET and not self._trees.shares_rows
-
-    def _code(self, n_threads: int) -> SmallTrees | Coding | None:
+    def _coding_for(self, n_rows: int, n_threads: int) -> _Prepared:
+        if not self._pays_to_code(n_rows):
+            return None
+        self._n_walks += n_rows * self._trees.n_trees
+        if self._n_walks < _WALKS_PER_CODED_NODE * len(self._trees.nodes):
+            return None  # The rows so far would not have paid for converting the thresholds.
+        if for_small_trees := self.small_trees if n_rows > FEW_ROWS else self.leaf_masks:
+            return for_small_trees
         if not self._has_tried_coding:
-            self.coding = as_small_trees(self._trees) or code_nodes(self._trees, n_threads)
-            self._has_tried_coding = True
+            self.coding, self._has_tried_coding = code_nodes(self._trees, n_threads), True
         return self.coding
 
-    def _is_worth_coding(self, n_rows: int) -> bool:
-        """True once the rows so far would have paid for converting thresholds to ranks.
-
-        Converting one input value costs about half of what coding saves in one tree.
-        """
-        trees = self._trees
-        if (
-            n_rows < LANES
-            or _COLUMNS_PER_TREE * trees.n_trees <= len(trees.is_category)
-            or not self._has_binary_splits
-        ):
+    def _pays_to_code(self, n_rows: int) -> bool:
+        """Converting one input value costs about half of what coding saves in one tree."""
+        trees, n_columns = self._trees, len(self._trees.is_category)
+        if not self._has_binary_splits:
             return False
-        self._n_walks += n_rows * trees.n_trees
-        return self._n_walks >= _WALKS_PER_CODED_NODE * len(trees.nodes)
+        if n_rows >= LANES:
+            return _COLUMNS_PER_TREE * trees.n_trees > n_columns
+        is_quick = len(trees.nodes) <= _MOST_NODES_CODED_FOR_ROWS
+        return n_rows <= FEW_ROWS and is_quick and trees.n_trees >= _TREES_PER_COLUMN * n_columns
 
     def _block_size(self, n_rows: int, row_bytes: int, n_threads: int) -> int:
         """Each block fetches every tree anew, so large trees want large blocks, up to the cache."""
@@ -140,9 +125,7 @@ class Predictor:
         n_blocks = n_threads * math.ceil(n_rows / largest / n_threads)
         return max(math.ceil(n_rows / max(n_blocks, 1)), 64)
 
-    def _sum_block(
-        self, matrix: np.ndarray, sums: np.ndarray, coding: SmallTrees | Coding | None
-    ) -> np.ndarray:
+    def _sum_block(self, matrix: np.ndarray, sums: np.ndarray, coding: _Prepared) -> np.ndarray:
         trees, matrix = self._trees, look_up_categories(matrix, self._category_values)
         if trees.shares_rows:
             matrix = np.require(matrix, np.float64, ["C", "W"])
@@ -150,12 +133,14 @@ class Predictor:
             sum_shared_leaves(trees.nodes, trees.weight, trees.leaf_values, matrix, shared, sums)
             return sums
         walked, kind = self._walked, trees.max_node_kind
-        if isinstance(coding, SmallTrees):
+        if isinstance(coding, LeafMasks):
+            sum_masked_leaves(coding, matrix, sums)
+        elif isinstance(coding, SmallTrees):
             sum_small_trees(coding, matrix, sums)
         elif coding:
-            cells, coded = code_rows(coding, matrix), walked._replace(nodes=coding.steps)
-            inputs = WalkInputs(cells.ravel(), cells[0].size, False)
-            sum_coded_leaves(coded, coding.usual_depths, inputs, *_scratch.arrays, sums)
+            add_up = sum_few_coded_rows if len(matrix) <= FEW_ROWS else sum_coded_leaves
+            coded = WalkedTrees(walked.roots, coding.steps, *trees.leaf_values)
+            add_up(coded, coding.usual_depths, code_rows(coding, matrix), *_scratch.arrays, sums)
         else:
             sum_leaves(walked, kind, walk_inputs(matrix), *_scratch.arrays, sums)
         return sums

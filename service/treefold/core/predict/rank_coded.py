@@ -8,8 +8,13 @@ Every kind of test then becomes one, `operand << (cell & 63) < cell`, on half th
     category 31    -2^31       no mask holds it, and no operand lies below this cell
     missing        -1          bit 0, which lands on the sign, is the branch for missing values
 
-A leaf reads a last column of zeros with an operand of 0, and so stays where it is. Rows lie in
-groups of GROUP, column by column, so that one address serves all the rows of a group.
+Where there are only numbers, the shift is by 0 and can be left out.
+
+A leaf reads a last column of zeros with an operand that is not negative, and so stays where it is.
+That operand is twice the place of the leaf's value if it has just one, as most do, or else twice
+the leaf's own position plus one.
+
+Rows lie in groups of GROUP, column by column, so that one address serves all the rows of a group.
 """
 
 from typing import NamedTuple
@@ -17,8 +22,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold.core.data.binary_search import search_thresholds
-from treefold.core.jit.kernel import kernel, signed, unsigned
-from treefold.core.jit.threads import ordered_map
+from treefold.core.jit.kernel import inlined, kernel, signed, unsigned
+from treefold.core.jit.threads import blocks, ordered_map
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import LEAF, MISSING_BIT, SUBSET, THRESHOLD
 
@@ -32,6 +37,8 @@ STEP = np.dtype(
     align=True,
 )
 _MOST_THRESHOLDS, _MOST_IN_16_BITS = (1 << 25) - 1, (1 << 16) - 1
+_MOST_PLACES = (1 << 30) - 1
+_SPARE_PLACES = 32  # Threads then write to different cache lines.
 _ROWS_AT_ONCE = 4096
 
 
@@ -43,21 +50,46 @@ class Coding(NamedTuple):
     has_subsets: np.ndarray  # bool (n_columns,)
 
 
+class CodedRows(NamedTuple):
+    cells: np.ndarray  # int32, flat (n_groups, n_columns + 1, GROUP); zeros fill up the last group
+    group_length: int
+    needs_shift: bool  # Some cell is a category or missing.
+
+
 def code_nodes(trees: NodeTable, n_threads: int) -> Coding | None:
     """For a table of binary splits. None if a node does not fit in a STEP."""
     nodes, n_columns = trees.nodes, len(trees.is_category)
-    steps, has_subsets = np.empty(len(nodes), STEP), np.zeros(n_columns + 1, np.bool_)
-    ends = np.zeros(n_columns + 1, np.int64)
-    if not _code_all_but_thresholds(nodes, steps, has_subsets, ends):
+    if max(len(nodes), len(trees.values)) > _MOST_PLACES or n_columns * GROUP > _MOST_IN_16_BITS:
         return None
-    ends = ends.cumsum()
-    firsts = np.append(0, ends[:-1])
-    splits, operands = np.empty(ends[-2] + 1, np.uint32), np.empty(ends[-2] + 1)
-    _list_thresholds(nodes, firsts.copy(), splits, operands)
+    steps, has_subsets = np.empty(len(nodes), STEP), np.zeros(n_columns + 1, np.bool_)
+    bounds = np.append(trees.roots, len(nodes)).astype(np.int64)
+    parts = blocks(trees.n_trees, -(-trees.n_trees // n_threads))
+    passing = np.empty(trees.n_trees)
+
+    def code_part(part: range) -> np.ndarray | None:
+        counts, given = np.zeros(n_columns + 1, np.int64), (nodes, trees.weight, trees.value_start)
+        own = bounds[part.start : part.stop + 1], passing[part.start :]
+        fits = _code_all_but_thresholds(*given, *own, steps, has_subsets, counts)
+        return counts if fits else None
+
+    counted = [each for each in ordered_map(code_part, parts, n_threads) if each is not None]
+    if len(counted) < len(parts):
+        return None
+    # Thresholds are listed by column, and within it by part. Each part has a spare place.
+    counts = np.stack(counted, axis=1)
+    counts[-1] = _SPARE_PLACES
+    places = counts.cumsum().reshape(counts.shape) - counts
+    splits, operands = np.empty(counts.sum(), np.uint32), np.empty(counts.sum())
+
+    def list_part(number: int) -> None:
+        start, stop = bounds[parts[number].start], bounds[parts[number].stop]
+        _list_thresholds(nodes, start, stop, places[:, number].copy(), splits, operands)
+
+    list(ordered_map(list_part, range(len(parts)), n_threads))
 
     def code_column(column: int) -> np.ndarray:
         # On a column with subsets, a threshold only ever separates the missing values from the rest.
-        own = slice(firsts[column], firsts[column] if has_subsets[column] else ends[column])
+        own = slice(places[column, 0], places[column if has_subsets[column] else column + 1, 0])
         table = np.append(np.unique(operands[own], sorted=True), np.inf)
         _add_ranks(table, operands[own], splits[own], np.empty_like(splits[own]), steps)
         return table
@@ -66,46 +98,64 @@ def code_nodes(trees: NodeTable, n_threads: int) -> Coding | None:
     sizes = [len(table) for table in tables]
     if max(sizes) > _MOST_THRESHOLDS:
         return None
-    starts = np.cumsum([0, *sizes])
-    return Coding(steps, _usual_depths(trees, steps), np.concatenate(tables), starts, has_subsets)
-
-
-def _usual_depths(trees: NodeTable, steps: np.ndarray) -> np.ndarray:
-    passing = np.add.reduceat(trees.weight * (steps["child"] > 0), trees.roots)
     with np.errstate(all="ignore"):
-        return np.fmin(passing / trees.weight[trees.roots], trees.depths).clip(0).astype(np.int64)
+        depths = np.fmin(passing / trees.weight[trees.roots], trees.depths).clip(0).astype(np.int64)
+    return Coding(steps, depths, np.concatenate(tables), np.cumsum([0, *sizes]), has_subsets)
 
 
 @kernel
 def _code_all_but_thresholds(
-    nodes: np.ndarray, steps: np.ndarray, has_subsets: np.ndarray, n_thresholds: np.ndarray
+    nodes: np.ndarray,
+    weight: np.ndarray,
+    value_start: np.ndarray,
+    bounds: np.ndarray,
+    passing: np.ndarray,
+    steps: np.ndarray,
+    has_subsets: np.ndarray,
+    n_thresholds: np.ndarray,
 ) -> bool:
-    """Leaves count as a last column. False if something does not fit."""
-    zeros = len(has_subsets) - 1
-    fits = zeros * GROUP <= _MOST_IN_16_BITS
-    for position in range(len(nodes)):
-        node, step = nodes[position], steps[position]
-        column = unsigned(node.column + (node.kind == LEAF) * (zeros - node.column))
-        step.operand, step.column = node.missing * (node.kind != LEAF), column * unsigned(GROUP)
-        step.child = to_child = signed(node.child) - position
-        fits &= to_child <= _MOST_IN_16_BITS
-        n_thresholds[column] += node.kind == THRESHOLD
-        if node.kind == SUBSET:
-            mask = int(node.operand) - (1 << MISSING_BIT)
-            step.operand |= mask << 1
-            has_subsets[column] = True
-            fits &= mask >> 31 == 0
+    """For the trees between `bounds`. False if something does not fit.
+
+    Leaves count as a last column. `passing` gets the sum of the weights of each tree's splits.
+    """
+    zeros, fits = len(has_subsets) - 1, True
+    for tree in range(len(bounds) - 1):
+        total = 0.0
+        for position in range(bounds[tree], bounds[tree + 1]):
+            at = unsigned(position)
+            node, step, entry = nodes[at], steps[at], signed(value_start[at])
+            is_leaf, is_single = node.kind == LEAF, value_start[at + unsigned(1)] == entry + 1
+            where = 2 * position + 1 + is_single * (2 * (entry - position) - 1)
+            column = unsigned(node.column + is_leaf * (zeros - node.column))
+            step.operand = node.missing + is_leaf * (where - node.missing)
+            step.column = column * unsigned(GROUP)
+            step.child = to_child = signed(node.child) - position
+            fits &= to_child <= _MOST_IN_16_BITS
+            total += weight[at] * (1 - is_leaf)
+            n_thresholds[column] += node.kind == THRESHOLD
+            if node.kind == SUBSET:
+                mask = int(node.operand) - (1 << MISSING_BIT)
+                step.operand |= mask << 1
+                if not has_subsets[column]:  # Threads would fight over it if they kept writing.
+                    has_subsets[column] = True
+                fits &= mask >> 31 == 0
+        passing[tree] = total
     return fits
 
 
 @kernel
 def _list_thresholds(
-    nodes: np.ndarray, places: np.ndarray, splits: np.ndarray, operands: np.ndarray
+    nodes: np.ndarray,
+    start: int,
+    stop: int,
+    places: np.ndarray,
+    splits: np.ndarray,
+    operands: np.ndarray,
 ) -> None:
     """By column. Other nodes all go to one spare last place, which is quicker than skipping them."""
     spare = len(places) - 1
-    for position in range(len(nodes)):
-        node = nodes[position]
+    for position in range(start, stop):
+        node = nodes[unsigned(position)]
         column = unsigned(spare + (node.kind == THRESHOLD) * (node.column - spare))
         place = unsigned(places[column])
         splits[place], operands[place] = position, node.operand
@@ -125,25 +175,43 @@ def _add_ranks(
         steps[splits[place]].operand |= ranks[place] << 6
 
 
-def code_rows(coding: Coding, matrix: np.ndarray) -> np.ndarray:
-    """Cells (n_groups, n_columns + 1, GROUP). Zeros fill up the last group."""
-    cells = np.zeros((-(-len(matrix) // GROUP), matrix.shape[1] + 1, GROUP), np.int32)
-    ranks = np.empty(_ROWS_AT_ONCE, np.uint32)
+def code_rows(coding: Coding, matrix: np.ndarray) -> CodedRows:
+    group_length, needs_shift = (matrix.shape[1] + 1) * GROUP, False
+    cells = np.zeros(-(-len(matrix) // GROUP) * group_length, np.int32)
+    ranks, tables = np.empty(_ROWS_AT_ONCE, np.uint32), coding[2:]
     for start in range(0, len(matrix), _ROWS_AT_ONCE):
-        columns = np.require(matrix[start : start + _ROWS_AT_ONCE].T, np.float64, ["C", "W"])
-        code_columns(coding, columns, ranks, cells[start // GROUP :])
-    return cells
+        columns = np.array(matrix[start : start + _ROWS_AT_ONCE].T, np.float64, order="C")
+        needs_shift |= _code_columns(
+            *tables, columns, ranks, cells[start // GROUP * group_length :]
+        )
+    return CodedRows(cells, group_length, needs_shift)
 
 
 @kernel
-def code_columns(coding: Coding, columns: np.ndarray, ranks: np.ndarray, cells: np.ndarray) -> None:
-    """`ranks` is scratch for one column."""
+def _code_columns(
+    thresholds: np.ndarray,
+    starts: np.ndarray,
+    has_subsets: np.ndarray,
+    columns: np.ndarray,
+    ranks: np.ndarray,
+    cells: np.ndarray,
+) -> bool:
+    """`ranks` is scratch for one column. True if any cell is negative."""
+    group_length, all_bits = (len(columns) + 1) * GROUP, 0
     for column in range(len(columns)):
-        values, is_category = columns[column], coding.has_subsets[column]
-        table = coding.thresholds[coding.starts[column] : coding.starts[column + 1]]
-        search_thresholds(table, values, 0, ranks)
+        values, is_category = columns[column], has_subsets[column]
+        search_thresholds(thresholds[starts[column] : starts[column + 1]], values, 0, ranks)
         for row in range(len(values)):
             category = -2 - int(values[row]) if values[row] < 31 else -(1 << 31)
             cell = category if is_category else 64 * ranks[row]
-            group, lane = unsigned(row) // unsigned(GROUP), unsigned(row) % unsigned(GROUP)
-            cells[group, column, lane] = -1 if np.isnan(values[row]) else cell
+            cell = -1 if np.isnan(values[row]) else cell
+            cells[place_of_row(row, group_length) + unsigned(column * GROUP)] = cell
+            all_bits |= cell
+    return all_bits < 0
+
+
+@inlined
+def place_of_row(row: int, group_length: int) -> int:
+    """Of its first cell."""
+    group, lane = unsigned(row) // unsigned(GROUP), unsigned(row) % unsigned(GROUP)
+    return group * unsigned(group_length) + lane

@@ -14,7 +14,7 @@ from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import ABOVE_ALL, LEAF, MAX_SUBSET_LEVELS, SUBSET
 
 _MOST_NODES, _MOST_THRESHOLDS = 256, 254
-_MISSING, _ROWS_AT_ONCE = 255, 1024
+MISSING, _ROWS_AT_ONCE = 255, 1024
 u8: Any = np.uint8
 
 _TEST = np.dtype(
@@ -39,9 +39,10 @@ class SmallTrees(NamedTuple):
 def as_small_trees(trees: NodeTable) -> SmallTrees | None:
     """None unless each tree has few nodes and adds to one slot, and each column few thresholds."""
     nodes, roots = trees.nodes, np.append(trees.roots, len(trees.nodes)).astype(np.int64)
-    sizes, kinds, is_leaf = np.diff(roots), nodes["kind"].copy(), nodes["kind"] == LEAF
+    sizes = np.diff(roots)
     if sizes.max() > _MOST_NODES or trees.max_node_kind > SUBSET or trees.shares_rows:
         return None
+    kinds, is_leaf = nodes["kind"].copy(), nodes["kind"] == LEAF
     slots = trees.slots[trees.value_start[trees.roots]].astype(np.int64)
     if not np.array_equal(trees.slots, np.repeat(slots, sizes)[is_leaf]):
         return None
@@ -88,20 +89,20 @@ def _sum_small_trees(
     for column in range(len(columns)):
         if trees.n_thresholds[column]:
             thresholds = trees.thresholds[column, : trees.n_thresholds[column]]
-            search_thresholds(thresholds, columns[column], _MISSING, codes[column, : len(places)])
+            search_thresholds(thresholds, columns[column], MISSING, codes[column, : len(places)])
     for tree in range(len(trees.slots)):
         root, places[:] = trees.roots[tree], 0
         for node in range(trees.roots[tree + 1] - root):
             test = trees.tests[unsigned(root + node)]
             if test.kind != LEAF:
-                _pass_down(test, u8(node), codes[test.column], places)
+                pass_down(test, u8(node), codes[test.column], places)
         values, total = trees.values[root:], sums[trees.slots[tree]]
         for row in range(len(places)):
             total[row] += values[places[row]]
 
 
 @inlined
-def _pass_down(test: Any, node: int, codes: np.ndarray, places: np.ndarray) -> None:
+def pass_down(test: Any, node: int, codes: np.ndarray, places: np.ndarray) -> None:
     """Every value is cast back to a byte, or numba would widen the vectors to 64 bits a row."""
     left, right = u8(test.child), u8(test.child + 1)
     if test.kind == SUBSET:
@@ -109,7 +110,7 @@ def _pass_down(test: Any, node: int, codes: np.ndarray, places: np.ndarray) -> N
         for row in range(len(places)):
             code, place = codes[row], places[row]
             known = u8(left + u8(low_half(subset >> low_half(code & u8(31))) & low_half(1)))
-            places[row] = (if_missing if code == _MISSING else known) if place == node else place
+            places[row] = (if_missing if code == MISSING else known) if place == node else place
     else:
         # Adding 1 wraps the code of a missing value round, from the highest to the lowest.
         shift = u8(test.missing == 0)

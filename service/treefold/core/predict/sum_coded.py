@@ -1,107 +1,147 @@
 """Add up the leaves that rank-coded rows reach."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from treefold.core.jit.kernel import inlined, kernel, signed, unsigned
-from treefold.core.predict.rank_coded import GROUP, Coding, code_columns
-from treefold.core.predict.sum_leaves import WalkedTrees, add_reached_values, add_value, fetch_trees
-from treefold.core.predict.walk import LANES, Lanes, WalkInputs, step, walk
-from treefold.core.tree.node_table import LeafValues
+from treefold.core.jit.kernel import inlined, kernel, low_half, signed, unsigned
+from treefold.core.predict.rank_coded import GROUP, CodedRows, place_of_row
+from treefold.core.predict.sum_leaves import WalkedTrees, add_value, fetch_trees
+from treefold.core.predict.walk import LANES, STEPS_BETWEEN_CHECKS, Lanes
 
+FEW_ROWS = 64
 # Trees of this many nodes in all stay in the second-level cache, and share each fetch of the rows.
 _NODES_AT_ONCE = 12_000
+_TREES_AT_ONCE = 128
 
 
 @kernel
 def sum_coded_leaves(
     trees: WalkedTrees,
     usual_depths: np.ndarray,
-    inputs: WalkInputs,
+    rows: CodedRows,
     lanes: Lanes,
     leaves: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """`trees.nodes` are STEPs, and `inputs.row_length` is that of a whole group of rows."""
-    (roots, steps, value_start, slots, values), n_rows = trees, len(sums)
+    """`trees.nodes` are STEPs. The lanes take many rows down one tree."""
+    roots, steps, n_rows, length = trees.roots, trees.nodes, len(sums), rows.group_length
+    for lane in range(LANES):
+        lanes.row_start[lane] = place_of_row(lane, length)
     trees_at_once = max(1, _NODES_AT_ONCE * len(roots) // len(steps))
     for first in range(0, len(roots), trees_at_once):
         stop = min(first + trees_at_once, len(roots))
         end = signed(roots[stop]) if stop < len(roots) else len(steps)
         fetch_trees(trees, signed(roots[first]), end, n_rows)
         for start in range(0, n_rows, LANES):
-            size, cells = (
-                min(LANES, n_rows - start),
-                inputs.cells[start // GROUP * inputs.row_length :],
-            )
+            size, cells = min(LANES, n_rows - start), rows.cells[start // GROUP * length :]
+            totals = sums[start:]
             for tree in range(first, stop):
-                for group in range((size + GROUP - 1) // GROUP):
-                    start_of_group, at = (
-                        group * inputs.row_length,
-                        lanes.node[unsigned(group * GROUP) :],
-                    )
-                    for lane in range(GROUP):
-                        at[lane] = roots[tree]
-                        lanes.row_start[unsigned(group * GROUP + lane)] = start_of_group + lane
-                    _descend(steps, at, usual_depths[tree], cells[unsigned(start_of_group) :], 1)
-                walk(steps, None, WalkInputs(cells, 0, False), lanes, size, leaves)
-                add_reached_values(
-                    sums[start:], leaves[:size], LeafValues(value_start, slots, values)
-                )
+                root, depth = roots[tree], usual_depths[tree]
+                # Each call is compiled for its own constant.
+                if rows.needs_shift:
+                    _walk_rows(steps, root, depth, cells, length, signed(1), lanes, size, leaves)
+                else:
+                    _walk_rows(steps, root, depth, cells, length, signed(0), lanes, size, leaves)
+                for row in range(size):
+                    _add_leaf(trees, leaves[row], totals[row])
 
 
-class RowScratch(NamedTuple):
-    cells: np.ndarray  # int32 (1, n_columns + 1, GROUP), zeros at first
-    flat_cells: np.ndarray  # The same memory.
-
-
-def new_row_scratch(n_columns: int) -> RowScratch:
-    cells = np.zeros((1, n_columns + 1, GROUP), np.int32)
-    return RowScratch(cells, cells.ravel())
+@inlined
+def _walk_rows(
+    steps: np.ndarray,
+    root: int,
+    depth: int,
+    cells: np.ndarray,
+    group_length: int,
+    shifts: int,
+    lanes: Lanes,
+    size: int,
+    leaves: np.ndarray,
+) -> None:
+    for group in range((size + GROUP - 1) // GROUP):
+        at = lanes.node[unsigned(group * GROUP) :]
+        for lane in range(GROUP):
+            at[lane] = root
+        _descend(steps, at, depth + 1, cells[unsigned(group * group_length) :], signed(1), shifts)
+    _finish(steps, cells, shifts, lanes, size, leaves)
 
 
 @kernel
-def sum_coded_row(
+def sum_few_coded_rows(
     trees: WalkedTrees,
-    coding: Coding,
-    row: np.ndarray,
-    scratch: RowScratch,
+    usual_depths: np.ndarray,
+    rows: CodedRows,
     lanes: Lanes,
     leaves: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """For one row, given as (n_columns, 1). Here the trees go in groups."""
-    roots, steps, value_start, slots, values = trees
-    code_columns(coding, row, leaves, scratch.cells)
-    for first in range(0, len(roots), LANES):
-        size = min(LANES, len(roots) - first)
-        for group in range((size + GROUP - 1) // GROUP):
-            at, depth = lanes.node[unsigned(group * GROUP) :], 0
-            for lane in range(GROUP):
-                tree = unsigned(first + min(group * GROUP + lane, size - 1))
-                at[lane], depth = roots[tree], max(depth, coding.usual_depths[tree])
-                lanes.row_start[unsigned(group * GROUP + lane)] = 0
-            _descend(steps, at, depth + 1, scratch.flat_cells, 0)
-        walk(steps, None, WalkInputs(scratch.flat_cells, 0, False), lanes, size, leaves)
-        for leaf in leaves[:size]:
-            add_value(
-                sums[0], slots, values, value_start[leaf], value_start[leaf + unsigned(1)], 1.0
-            )
+    """Here the lanes take one row down many trees, which stay in the cache for the next row."""
+    roots, steps = trees.roots, trees.nodes
+    lanes.row_start[:_TREES_AT_ONCE] = 0
+    for first in range(0, len(roots), _TREES_AT_ONCE):
+        size = min(_TREES_AT_ONCE, len(roots) - first)
+        for row in range(len(sums)):
+            cells = rows.cells[place_of_row(row, rows.group_length) :]
+            for group in range((size + GROUP - 1) // GROUP):
+                at, depth = lanes.node[unsigned(group * GROUP) :], 0
+                for lane in range(GROUP):
+                    tree = unsigned(first + min(group * GROUP + lane, size - 1))
+                    at[lane], depth = roots[tree], max(depth, usual_depths[tree])
+                _descend(steps, at, depth + 1, cells, signed(0), signed(1))
+            _finish(steps, cells, signed(1), lanes, size, leaves)
+            for tree in range(size):
+                _add_leaf(trees, leaves[tree], sums[row])
 
 
 @inlined
-def _descend(steps: np.ndarray, at: np.ndarray, depth: int, cells: np.ndarray, gap: int) -> None:
+def _descend(
+    steps: np.ndarray, at: np.ndarray, depth: int, cells: np.ndarray, gap: int, shifts: int
+) -> None:
     """The first steps of a group, whose rows lie `gap` apart. Registers halve their time."""
     a, b, c, d, e, f, g, h = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
     for _ in range(depth):
-        a, b = _step(steps, a, cells, 0 * gap), _step(steps, b, cells, 1 * gap)
-        c, d = _step(steps, c, cells, 2 * gap), _step(steps, d, cells, 3 * gap)
-        e, f = _step(steps, e, cells, 4 * gap), _step(steps, f, cells, 5 * gap)
-        g, h = _step(steps, g, cells, 6 * gap), _step(steps, h, cells, 7 * gap)
+        a, b = _step(steps, a, cells, 0 * gap, shifts), _step(steps, b, cells, 1 * gap, shifts)
+        c, d = _step(steps, c, cells, 2 * gap, shifts), _step(steps, d, cells, 3 * gap, shifts)
+        e, f = _step(steps, e, cells, 4 * gap, shifts), _step(steps, f, cells, 5 * gap, shifts)
+        g, h = _step(steps, g, cells, 6 * gap, shifts), _step(steps, h, cells, 7 * gap, shifts)
     at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7] = a, b, c, d, e, f, g, h
 
 
 @inlined
-def _step(steps: np.ndarray, position: int, cells: np.ndarray, row: int) -> int:
-    return step(steps, position, None, cells, unsigned(row), False)
+def _finish(
+    steps: np.ndarray, cells: np.ndarray, shifts: int, lanes: Lanes, size: int, leaves: np.ndarray
+) -> None:
+    """Take each lane the rest of its way, and put its leaf's operand in `leaves`."""
+    at, starts, origins = lanes
+    for lane in range(size):
+        origins[lane] = lane
+    while size:
+        n_left = 0
+        for lane in range(size):
+            position, origin, kept = at[lane], origins[lane], unsigned(n_left)
+            leaves[origin], at[kept], origins[kept] = steps[position].operand, position, origin
+            n_left += steps[position].child != 0
+        size = n_left
+        for _ in range(STEPS_BETWEEN_CHECKS):
+            for lane in range(size):
+                at[lane] = _step(steps, at[lane], cells, signed(starts[origins[lane]]), shifts)
+
+
+@inlined
+def _step(steps: np.ndarray, position: int, cells: np.ndarray, start: int, shifts: int) -> int:
+    node = steps[position]
+    cell = cells[unsigned(start) + node.column]
+    if shifts:
+        is_below = (signed(node.operand) << (signed(cell) & 63)) < cell
+    else:  # Compared without signs, the outcome is a carry that the addition takes in for nothing.
+        is_below = low_half(node.operand) < low_half(cell)
+    return position + node.child + unsigned(is_below)
+
+
+@inlined
+def _add_leaf(trees: WalkedTrees, operand: int, total: np.ndarray) -> None:
+    _, _, value_start, slots, values = trees
+    place = unsigned(operand >> 1)
+    if operand & 1:
+        add_value(total, slots, values, value_start[place], value_start[place + unsigned(1)], 1.0)
+    else:
+        total[slots[place]] += values[place]

@@ -17,7 +17,7 @@ from treefold.core.tree.nodes import (
 )
 
 LANES = 512
-_STEPS_BETWEEN_CHECKS = 4
+STEPS_BETWEEN_CHECKS = 4
 # A subset's mask lies in [2^32, 2^33), so as a float it has category `c` in bit 20 + c. Adding this
 # to a code leaves 20 + c in the sum's lowest bits, where a shift finds it.
 _TO_MASK_BIT = 2.0**52 + 52 - MISSING_BIT
@@ -100,7 +100,7 @@ def _find_leaves(
 @inlined
 def walk(
     nodes: np.ndarray,
-    max_node_kind: int | None,
+    max_node_kind: int,
     inputs: WalkInputs,
     lanes: Lanes,
     size: int,
@@ -108,12 +108,10 @@ def walk(
 ) -> None:
     """Take each lane from its node to a leaf.
 
-    `max_node_kind` is the highest kind of node in the table, or None if nodes and cells are coded (see
-    rank_coded.py). Each call below is compiled for its own constants, so simple cases take simple steps.
+    `max_node_kind` is the highest kind of node in the table. Each call below is compiled for its own
+    constants, so simple cases take simple steps.
     """
-    if max_node_kind is None:
-        _walk(nodes, None, inputs.cells, False, lanes, size, leaves)
-    elif max_node_kind == MULTIWAY:
+    if max_node_kind == MULTIWAY:
         _walk(nodes, signed(MULTIWAY), inputs.cells, True, lanes, size, leaves)
     elif max_node_kind == SUBSET and inputs.has_missing:
         _walk(nodes, signed(SUBSET), inputs.cells, True, lanes, size, leaves)
@@ -128,7 +126,7 @@ def walk(
 @inlined
 def _walk(
     nodes: np.ndarray,
-    max_node_kind: int | None,
+    max_node_kind: int,
     cells: np.ndarray,
     has_missing: bool,
     lanes: Lanes,
@@ -142,33 +140,29 @@ def _walk(
         n_left = 0
         for lane in range(size):
             position, start, origin = at[lane], starts[lane], origins[lane]
-            leaves[origin] = reached = step(
+            leaves[origin] = reached = _step(
                 nodes, position, max_node_kind, cells, start, has_missing
             )
             kept = unsigned(n_left)
             at[kept], starts[kept], origins[kept] = reached, start, origin
             n_left += reached != position
         size = n_left
-        for _ in range(_STEPS_BETWEEN_CHECKS - 1):
+        for _ in range(STEPS_BETWEEN_CHECKS - 1):
             for lane in range(size):
-                at[lane] = step(nodes, at[lane], max_node_kind, cells, starts[lane], has_missing)
+                at[lane] = _step(nodes, at[lane], max_node_kind, cells, starts[lane], has_missing)
 
 
 @inlined
-def step(
+def _step(
     nodes: np.ndarray,
     position: int,
-    max_node_kind: int | None,
+    max_node_kind: int,
     cells: np.ndarray,
     start: int,
     has_missing: bool,
 ) -> int:
     """The next node of the row whose cells begin at `start`."""
     node = nodes[position]
-    if max_node_kind is None:
-        cell = signed(cells[start + node.column])
-        is_below = unsigned((signed(node.operand) << (cell & 63)) - cell) >> unsigned(63)
-        return position + node.child + is_below
     value = np.float64(cells[start + node.column])
     if max_node_kind == MULTIWAY and node.kind == MULTIWAY:
         return unsigned(node.child + (int(value) if value >= 0 else signed(node.missing)))

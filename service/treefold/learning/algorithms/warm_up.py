@@ -1,5 +1,7 @@
 """Compile or load kernels before a request needs them. Several processes can share that work."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from treefold.core.data.folds import Fold
@@ -7,6 +9,7 @@ from treefold.core.data.targets import class_targets
 from treefold.core.predict.ensemble import Ensemble
 from treefold.core.predict.rank_coded import GROUP
 from treefold.core.predict.shap import contributions
+from treefold.core.predict.sum_coded import FEW_ROWS
 from treefold.core.predict.walk import LANES
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import NODE, SHARED
@@ -34,12 +37,17 @@ def warm_up_prediction() -> None:
 
 
 def warm_up_serving() -> None:
-    """Also the quicker walk that a model changes to after its first single rows."""
+    """Also the quicker ways that a model changes to after its first few rows."""
     warm_up_prediction()
-    ensemble = _leaves(GROUP, 0)
-    while ensemble.predictor.row_coding is None:
-        ensemble.predict(np.zeros((1, 1)))
-    ensemble.predict(np.zeros((1, 1)))
+    boosted = _leaves(GROUP, 0)
+    # Trees that add to two slots each are walked, as a forest's are.
+    slots, value_start = np.arange(2 * GROUP, dtype=np.uint16) % 2, 2 * boosted.trees.value_start
+    values, slot_start = np.ones(2 * GROUP), np.array([0, 2])
+    trees = replace(
+        boosted.trees, slots=slots, value_start=value_start, values=values, slot_start=slot_start
+    )
+    for ensemble in (boosted, Ensemble(trees)):
+        ensemble.predict(np.zeros((FEW_ROWS, 1)))
 
 
 def _leaves(n_trees: int, missing: int) -> Ensemble:

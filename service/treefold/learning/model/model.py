@@ -11,6 +11,7 @@ import numpy as np
 
 from treefold.core.jit.threads import all_cores
 from treefold.core.predict.ensemble import Ensemble
+from treefold.core.predict.leaf_masks import most_mask_bytes
 from treefold.errors import InvalidInput
 from treefold.learning.model.intervals import ErrorModel
 from treefold.learning.scores.metrics import decide
@@ -77,6 +78,7 @@ class Model:
         n_categories = sum(len(column.categories or ()) for column in columns)
         return (
             trees.n_bytes
+            + most_mask_bytes(trees)
             + sum(each.n_bytes for each in self.error_models)
             + _BYTES_PER_FEATURE * len(columns)
             + _BYTES_PER_CATEGORY * n_categories
