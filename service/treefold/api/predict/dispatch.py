@@ -22,6 +22,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from treefold.api.middleware.request_state import state_of
+from treefold.api.predict.gathering import Gatherer
 from treefold.api.predict.native_bodies import FileReader, RowIds, is_table_file
 from treefold.errors import Unavailable
 from treefold.learning.model.outputs import answers, intervals, keyed_values
@@ -74,6 +75,7 @@ class PredictionService:
         self._settings = context.settings
         self._models = context.model_cache
         self.recorder = Recorder(context)
+        self._gatherer = Gatherer()
         self._children = ChildPool("body", _LARGE_AT_ONCE, _READER_DIED)
         # Waiting for either takes none of the threads that other routes share.
         self._large = anyio.CapacityLimiter(_LARGE_AT_ONCE)
@@ -103,7 +105,10 @@ class PredictionService:
         encoded, asked = read(body, encoder)
         if len(encoded.matrix) * (trees.n_trees + trees.n_slots) > _SMALL_WORK:
             return await run_sync(self._respond, served, write, encoded, asked)
-        return self._respond(served, write, encoded, asked)
+        values = await self._gatherer.predict_values(served.model, encoded.matrix)
+        return self._write(
+            write, Predicted(served, encoded.matrix, values, encoded.warnings, asked)
+        )
 
     async def open(self, ref: str) -> Served:
         if self._following is None or self._following.done():
@@ -139,9 +144,14 @@ class PredictionService:
     def _respond(
         self, served: Served, write: ResponseWriter, encoded: Encoded, asked: Any
     ) -> Response:
-        (version, model), (matrix, warnings) = served, encoded
-        values = predict_within_limit(model, matrix)
-        response = write(Predicted(served, matrix, values, warnings, asked))
+        values = predict_within_limit(served.model, encoded.matrix)
+        return self._write(
+            write, Predicted(served, encoded.matrix, values, encoded.warnings, asked)
+        )
+
+    def _write(self, write: ResponseWriter, answer: Predicted) -> Response:
+        response = write(answer)
+        (version, model), matrix, values, warnings, asked = answer
         ids = asked if type(asked) is RowIds else None
         self.recorder.note(version.id, model, matrix, values, warnings, ids)
         return response
