@@ -6,6 +6,7 @@ import pytest
 
 from tests.tables.read.forms import as_csv, read
 from treefold.tables.read import read as reading
+from treefold.tables.types import wide_tables
 
 PLAIN = [
     lambda draw: str(draw.randrange(-5, 40)),
@@ -25,8 +26,12 @@ STRAYS = ["", "", "NA", "?", "-", "007", "1.10", "1.1", "3", "<5", "RED", "red."
 STRAYS += ["2024-02-30", "inf", "1e3", "9:30", "Zu\u0308rich", "#NOT_CALCULATED!"]
 
 
+@pytest.mark.parametrize("is_long", [False, True])
 @pytest.mark.parametrize("strays", [STRAYS, [*STRAYS, "2,5"]])
-def test_columns_typed_together_are_as_those_typed_alone(monkeypatch, strays):
+def test_columns_typed_together_are_as_those_typed_alone(monkeypatch, strays, is_long):
+    if is_long:
+        monkeypatch.setattr(wide_tables, "_MOST_ROWS", 10)
+        monkeypatch.setattr(wide_tables, "_MOST_TEXTS", 23)
     draw, columns = random.Random(len(strays)), {}
     for number in range(600):
         make = draw.choice(PLAIN)

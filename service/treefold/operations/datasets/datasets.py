@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -47,19 +48,16 @@ def create_dataset(
     """The files are stored first, so a dataset that is listed can always be read."""
     dataset_id = new_id("ds")
     try:
-        with disk_outages(), TemporaryDirectory(dir=context.scratch_dir) as folder:
+        with (
+            disk_outages(),
+            TemporaryDirectory(dir=context.scratch_dir) as folder,
+            ThreadPoolExecutor(1, "original") as meanwhile,
+        ):
+            original = meanwhile.submit(_keep_original, context, dataset_id, upload)
             converted = context.upload_reader.convert(upload, Path(folder), options)
-            files = {storage.ORIGINAL: upload} | {
-                path.name: path for path in Path(folder).iterdir()
-            }
-            for name, path in files.items():
-                with (
-                    path.open("rb") as made,
-                    context.artifacts.write(_key(dataset_id, name)) as kept,
-                ):
-                    shutil.copyfileobj(made, kept, _BYTES_PER_COPY)
-        with upload.open("rb") as original:
-            digest = hashlib.file_digest(original, "sha256").hexdigest()
+            for path in Path(folder).iterdir():
+                _keep(context, _key(dataset_id, path.name), path)
+            digest = original.result()
         row = DatasetRow(
             id=dataset_id,
             name=options.name or clean_name(file_name or "")[:_LONGEST_NAME] or "dataset",
@@ -74,6 +72,18 @@ def create_dataset(
         context.artifacts.delete(f"datasets/{dataset_id}")
         raise
     return Dataset.model_validate(row)
+
+
+def _keep_original(context: Context, dataset_id: str, upload: Path) -> str:
+    """Gives its SHA-256."""
+    _keep(context, _key(dataset_id, storage.ORIGINAL), upload)
+    with upload.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _keep(context: Context, key: str, path: Path) -> None:
+    with path.open("rb") as made, context.artifacts.write(key) as kept:
+        shutil.copyfileobj(made, kept, _BYTES_PER_COPY)
 
 
 def _key(dataset_id: str, name: str) -> str:

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _NO_TABLE = re.compile(r"\s*(?:<!doctype|<html|<\?xml)", re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
 _WARNINGS_PER_CODE = 10
+# Arrow and NumPy do most of the work on a long column. Each thread holds a few copies of one.
+_FEWEST_ROWS_FOR_THREADS, _MOST_THREADS = 30_000, 4
 _OPENING_BYTES = 1 << 22  # JSON and ARFF may begin with comments.
 # With Windows-1250 among them, `£` would be read as `Ł`.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32") + (
@@ -170,7 +173,10 @@ def _type_columns(cells: Cells, options: ReadOptions) -> list[Typed]:
         options, cells.place_of, is_continental=cells.parsing.get("separator") == ";"
     )
     plain = type_plain_columns(cells, options)
-    typed = [plain.get(place) or type_one(place, rules) for place in range(len(cells.names))]
+    with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as threads:
+        mapped = threads.map if cells.n_rows >= _FEWEST_ROWS_FOR_THREADS else map
+        places = range(len(cells.names))
+        typed = list(mapped(lambda place: plain.get(place) or type_one(place, rules), places))
     shown = Counter(proof for each in typed for proof in each.proves.items())
     keys = [key for key, _ in shown]
     elsewhere = {key: value for key, value in shown if keys.count(key) == 1}

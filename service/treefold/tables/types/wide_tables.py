@@ -23,8 +23,9 @@ from treefold.tables.types.kinds import MAY_BE_VALUE, kind_of, looks_like
 from treefold.tables.types.number_columns import ISO_DAY, PLAIN_NUMBER, READERS
 from treefold.tables.types.spellings import MISSING_MARKS, TRUTHS, fold
 
-# In longer columns, the cost of a call for each is small beside its work.
-_FEWEST_COLUMNS, _MOST_ROWS = 50, 500
+_FEWEST_COLUMNS = 50
+# A longer column is worth a call of its own to find its distinct texts. It joins in if they are few.
+_MOST_ROWS, _MOST_TEXTS = 500, 100
 
 
 def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
@@ -35,21 +36,30 @@ def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
         if pa.types.is_string(array.type)
         and not (place in cells.declared or name in (options.types or ()) or DATE_NAME.search(name))
     ]
-    is_wide = len(places) >= _FEWEST_COLUMNS and 0 < cells.n_rows <= _MOST_ROWS
+    is_wide = len(places) >= _FEWEST_COLUMNS and cells.n_rows > 0
     if not is_wide or options.missing is not None or options.own_marks or options.decimal:
         return {}
+    n_rows, typed = cells.n_rows, {}
+    if is_long := n_rows > _MOST_ROWS:
+        for place in places:
+            cells.arrays[place] = coded(cells.arrays[place])
+        places = [place for place in places if len(cells.arrays[place].dictionary) <= _MOST_TEXTS]
+        if len(places) < _FEWEST_COLUMNS:
+            return {}
     arrays = [in_one_piece(cells.arrays[place]) for place in places]
-    pool = _Pool(coded(pa.concat_arrays(arrays)), len(places))
-    has_marks, n_rows, typed = pool.has(pool.is_mark & ~pool.match("")), cells.n_rows, {}
+    judged = [each.dictionary for each in arrays] if is_long else arrays
+    pool = _Pool(judged)
+    has_marks, width = pool.has(pool.is_mark & ~pool.match("")), pool.codes.shape[1]
     for kind, distinct, chosen in [*pool.numbers(), *pool.others()]:
         values, numbers = distinct.take(pool.codes[chosen].ravel()), np.flatnonzero(chosen).tolist()
         for start, n in enumerate(numbers):
-            own, n_texts = values.slice(start * n_rows, n_rows), int(pool.n_texts[n])
+            own, n_texts = values.slice(start * width, width), int(pool.n_texts[n])
+            own = own.take(arrays[n].indices) if is_long else own
             own_kind, conventions = kind, dict[str, Any]()
             if kind == "category" and 2 * n_texts > n_rows:
                 own_kind = "text" if is_free_text(Counter(filter(None, own.to_pylist()))) else kind
             elif kind == "boolean":
-                texts = dict.fromkeys({*arrays[n].to_pylist()} - MISSING_MARKS - {None}, 1)
+                texts = dict.fromkeys({*judged[n].to_pylist()} - MISSING_MARKS - {None}, 1)
                 labels = truth_labels({text: TRUTHS[text.lower()] for text in texts}, texts)
                 conventions = {"labels": labels} if labels else {}
             elif kind == "datetime" or pool.is_open[n]:
@@ -70,8 +80,11 @@ def type_plain_columns(cells: Cells, options: ReadOptions) -> dict[int, Typed]:
 class _Pool:
     """The distinct texts of many columns. `codes` has a row for each column, of places in `texts`."""
 
-    def __init__(self, cells: pa.DictionaryArray, n_columns: int) -> None:
-        self.texts, self.codes = cells.dictionary, cells.indices.to_numpy().reshape(n_columns, -1)
+    def __init__(self, columns: list[pa.Array]) -> None:
+        cells, sizes = coded(pa.concat_arrays(columns)), np.array([*map(len, columns)])[:, None]
+        # A shorter column repeats its last text, which changes no verdict.
+        places = sizes.cumsum(axis=0) - sizes + np.minimum(np.arange(sizes.max()), sizes - 1)
+        self.texts, self.codes = cells.dictionary, cells.indices.to_numpy()[places]
         self.is_mark = np.asarray(pc.is_in(self.texts, pa.array(MISSING_MARKS)))
         self.is_number = self.match(PLAIN_NUMBER)
         self.n_texts = self.count(np.where(self.is_mark, np.nan, np.arange(len(self.texts))))
@@ -112,14 +125,21 @@ class _Pool:
 
     def others(self) -> list[tuple[ColumnType, pa.Array, np.ndarray]]:
         is_other = ~self.is_number & ~self.is_mark
-        texts = self.texts.filter(is_other).to_pylist()
-        spread = pa.array(np.cumsum(is_other) - 1, mask=~is_other)
         may_be_code = self.has(self.match("NA")) & self.has(self.match("[A-Z]{2}") & is_other)
-        found, is_left = [], ~may_be_code
+        found, is_left = [], self.fit(is_other) & ~may_be_code
+        firsts = self.codes[np.arange(len(self.codes)), is_other[self.codes].argmax(axis=1)]
         for kind, storage, read in _READERS:
-            values = list(map(read, texts))
-            if values.count(None) == len(values):
+            # One text rules out most columns, and the rest of theirs then need no reading.
+            tried = np.flatnonzero(is_left)
+            first_values = map(read, self.texts.take(firsts[tried]).to_pylist())
+            hopeful = tried[[value is not None for value in first_values]]
+            if not len(hopeful):
                 continue
+            is_read = np.zeros_like(is_other)
+            is_read[self.codes[hopeful]] = True
+            is_read &= is_other
+            values = list(map(read, self.texts.filter(is_read).to_pylist()))
+            spread = pa.array(np.cumsum(is_read) - 1, mask=~is_read)
             keys = pa.array([v if v is None else str(v).casefold() for v in values], pa.string())
             codes = np.asarray(keys.dictionary_encode().indices.take(spread), float)
             fits = is_left & self.fit(~np.isnan(codes))
