@@ -12,6 +12,7 @@ import typer
 
 from treefold.cli.options import Place, ReadingOptions
 from treefold.cli.output.terminal import aside
+from treefold.cli.quick_imports import quick_imports
 from treefold.errors import Conflict, InvalidInput, NotFound, TreefoldError
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def connect(place: Place, *, stores: bool = False, runs_jobs: bool = False) -> I
     if place.url and place.data_dir:
         raise InvalidInput("invalid_option", "Give --url or --data-dir, not both.")
     if url := place.url or (None if place.data_dir else os.environ.get("TREEFOLD_URL")):
-        from treefold.client import Client
+        with quick_imports():
+            from treefold.client import Client
 
         with Client(url) as client:
             yield client

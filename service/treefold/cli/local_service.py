@@ -1,6 +1,5 @@
 """Give a command a service of its own, on the data directory that `serve` would open."""
 
-import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from treefold.cli.quick_imports import quick_imports
 from treefold.server.startup import open_context, read_settings
 from treefold.settings import Settings
 from treefold.worker.job_process import JobProcess
@@ -30,25 +30,15 @@ def own_client(data_dir: Path | None, stores: bool, runs_jobs: bool) -> Iterator
             settings = read_settings(**options)
         job_process = _start_job_process(settings) if runs_jobs else None
 
-        from treefold.client.waiting import ProgressLine
+        with quick_imports():
+            from treefold.client.waiting import ProgressLine
 
-        with ProgressLine() as line, _without_collections():
+        with ProgressLine() as line, quick_imports():
             line.show("Starting")
             from treefold.server.embedded import embedded_service
 
             client = running.enter_context(embedded_service(open_context(**options), job_process))
         yield client
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Imports make many objects and no garbage."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _start_job_process(settings: Settings) -> JobProcess:
