@@ -27,7 +27,7 @@ from treefold.learning.portable.file import _TREE_ARRAYS, read_portable
 from treefold.operations.jobs.jobs import get_job
 from treefold.operations.jobs.kinds.training import submit_training
 from treefold.operations.jobs.run import run_job
-from treefold.operations.models import portable
+from treefold.operations.models import exports, portable
 from treefold.operations.models.exports import export_model
 from treefold.operations.models.registry import open_model
 from treefold.operations.models.reports import get_report
@@ -127,6 +127,18 @@ def test_every_kind_arrives_whole(source, files, context):
         again = members_of(export_model(context, name, "portable").file.read())
         assert again.keys() == members_of(content).keys()
     assert any(name.startswith("trees/category_values") for name in members_of(files["counts"]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", ["_SMALL_BYTES", "_SMALL_JSON_BYTES"])
+def test_a_large_model_is_moved_by_child_processes(source, files, context, monkeypatch, limit):
+    monkeypatch.setattr(exports, "_SMALL_MODEL_BYTES", 0)
+    monkeypatch.setattr(exports, "_WRITERS", {})  # Only a child now has these two.
+    monkeypatch.setattr(portable, "read_portable", None)
+    monkeypatch.setattr(portable, limit, 0)
+    with export_model(source, "binary", "portable").file as file:
+        assert file.read() == files["binary"]
+    assert import_bytes(context, files["binary"]).name == "binary"
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from treefold.store.files.checksums import damaged, open_whole
 from treefold.store.outages import disk_outages
 
 # Converting holds the interpreter's lock. Up to this size, it does so for milliseconds.
-_SMALL_MODEL_BYTES = 512 << 10
+_SMALL_MODEL_BYTES = 4 << 20
 _CONVERTER_DIED = (
     "converter_died",
     "The process that converted the model died, most likely for lack of memory.",

@@ -10,9 +10,9 @@ from treefold.learning.portable.file import Portable, read_portable, write_porta
 from treefold.learning.portable.manifest import Origin
 from treefold.learning.report.training_record import TrainingRecord, save_record
 from treefold.operations.context import Context
-from treefold.operations.models.artifacts import model_key, read_model, read_record
+from treefold.operations.models.artifacts import model_key, read_record
 from treefold.operations.models.effects import get_effects, keep_effects
-from treefold.operations.models.registry import get_model, register_model
+from treefold.operations.models.registry import get_model, open_model, register_model
 from treefold.operations.models.reports import get_report, keep_report
 from treefold.operations.monitoring.meters import read_bins, write_bins
 from treefold.processes import call_in_child, lower_priority
@@ -25,7 +25,8 @@ from treefold.tables.features.encoder import Encoder
 # Its own dataset is elsewhere, and its id must not lead to one that is here.
 NO_DATASET = "imported"
 # Checking a larger one could hold up other requests, or run the API process out of memory.
-_SMALL_BYTES = 2 << 20
+# JSON is checked under the interpreter's lock, and arrays mostly outside it.
+_SMALL_JSON_BYTES, _SMALL_BYTES = 2 << 20, 8 << 20
 _READER_DIED = (
     "reader_died",
     "The process that checked the model file died, most likely for lack of memory.",
@@ -33,7 +34,7 @@ _READER_DIED = (
 
 
 def write_portable_file(context: Context, model_id: str, file: IO[bytes]) -> None:
-    artifacts, model = context.artifacts, read_model(context.artifacts, model_id)
+    artifacts, model = context.artifacts, open_model(context, model_id)[1]
     portable = Portable(
         model,
         Origin.model_validate(dict(get_model(context, model_id))),
@@ -55,9 +56,10 @@ def import_file(
     """As the next version of `name`, or of the name that it had."""
     model_id = new_id("model")
     with path.open("rb") as file:
-        is_small = sum(Archive(file, context.settings).sizes.values()) <= _SMALL_BYTES
+        sizes = Archive(file, context.settings).sizes
+    json_bytes = sum(size for member, size in sizes.items() if member.endswith(".json"))
     try:
-        if is_small:
+        if json_bytes <= _SMALL_JSON_BYTES and sum(sizes.values()) <= _SMALL_BYTES:
             columns = _store_files(context, path, model_id)
         else:
             arguments = (context.settings, path, model_id)
