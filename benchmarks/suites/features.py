@@ -1,14 +1,18 @@
-"""Each feature through HTTP, the client and the command line, on a table and on ten times its rows.
+"""Each feature through HTTP, the client and the command line, at a usual size and at ten times that.
 
-A command's time includes the start of Python. The ratio sets the larger table against ten times
-the smaller, so above 1 the work grows more slowly than the rows.
+Features of rows get ten times the rows, and features of a model ten times the trees. A way that is
+left out does not offer the feature. A command's time includes the start of Python. The ratio sets
+the larger size against ten times the smaller, so above 1 the work grows more slowly than the size.
 """
 
+import io
 import json
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -19,70 +23,188 @@ from tests.support.service import Service
 from treefold import Client
 from treefold.client import ServiceWarning
 
-N_ROWS = 2_000
-# The models are the same at both sizes, so that only the rows asked about grow.
-BOOSTER = {"algorithm": "gradient_boosting", "params": {"n_estimators": 100}}
+N_ROWS, N_EXPLAINED, N_TREES = 2_000, 100, 100
+WAYS = ("HTTP", "client", "command")
 
-Works = dict[str, Callable[[], object]]
+Work = Callable[[], object]
+Features = dict[str, tuple[Work | None, ...]]  # In the order of WAYS.
 
 
-def _works(service: Service, client: Client, frame: pd.DataFrame, folder: Path) -> Works:
+class Ways(NamedTuple):
+    """Makes the works. What a request sends is written before the clock starts."""
+
+    service: Service
+    client: Client
+    folder: Path
+
+    def get(self, path: str) -> Work:
+        return lambda: self.service.http.get(path).raise_for_status()
+
+    def send(self, path: str, body: object, method: str = "POST") -> Work:
+        is_file = isinstance(body, bytes)
+        content = body if is_file else json.dumps(body).encode()
+        headers = {} if is_file else {"Content-Type": "application/json"}
+        send = partial(self.service.http.request, method, path, content=content, headers=headers)
+        return lambda: send().raise_for_status()
+
+    def run(self, *arguments: object) -> Work:
+        return command(*arguments, "--url", self.service.url)
+
+    def train(self, name: str, target: str, n_trees: int) -> dict:
+        dataset, params = self.service.upload(orders(10_000, seed=1)), {"n_estimators": n_trees}
+        return self.service.train(
+            dataset, target=target, model_name=name, algorithm="gradient_boosting", params=params
+        )
+
+
+def _of_rows(ways: Ways, frame: pd.DataFrame, n_explained: int) -> Features:
+    service, client, folder = ways
+    get, post, run, model = ways.get, ways.send, ways.run, "/v1/models/returns"
     frame = frame.assign(id=[f"order-{number}" for number in range(len(frame))])
     frame.to_csv(file := folder / "orders.csv", index=False)
-    dataset, content, portable = service.upload(file), file.read_bytes(), folder / "model.zip"
-    client.download_model("returns", portable, format="portable")
-    columns = {name: json.loads(each.to_json(orient="values")) for name, each in frame.items()}
-    features = [each["name"] for each in client.model("returns").features]
+    dataset, content = service.upload(file), file.read_bytes()
+    stored, table = dataset["id"], f"/v1/datasets/{dataset['id']}"
+    rows = json.loads(frame.to_json(orient="records"))
+    columns = {name: [row[name] for row in rows] for name in frame}
     tensors = [
         {"name": name, "shape": [len(frame)], "data": columns[name]}
         | {"datatype": "BYTES" if frame[name].dtype == "category" else "FP64"}
-        for name in features
+        for name in (each["name"] for each in client.model("returns").features)
     ]
-    named = {"columns": columns, "ids": columns["id"]}
     outcomes = {"ids": columns["id"], "values": columns["outcome"]}
+    client.predict_rows("returns", rows, ids=columns["id"])
 
-    def post(path: str, body: object) -> Callable[[], object]:
-        sent = body if isinstance(body, bytes) else json.dumps(body).encode()
-        return lambda: service.http.post(path, content=sent).raise_for_status()
+    def job(kind: str, name: str = "returns", **fields: object) -> dict:
+        return service.finish(service.submit(f"models/{name}/{kind}", dataset, **fields))
 
-    def get(path: str) -> Callable[[], object]:
-        return lambda: service.http.get(path).raise_for_status()
+    def batch(file_format: str = "csv", **fields: object) -> tuple[Work, ...]:
+        def over_http() -> None:
+            get(f"/v1/jobs/{job('batches', **fields)['id']}/download?format={file_format}")()
 
-    def batch(**fields: object) -> None:
-        job = service.finish(service.submit("models/returns/batches", dataset, **fields))
-        get(f"/v1/jobs/{job['id']}/download")()
+        def by_client() -> None:
+            done = client.wait(client.batch("returns", stored, **fields), progress=False)
+            client.download_batch(done, io.BytesIO(), format=file_format)
 
-    def batch_by_client() -> None:
-        job = client.wait(client.batch("returns", dataset["id"]), progress=False)
-        client.download_batch(job, folder / "answers.csv")
-
-    def run(*arguments: object) -> Callable[[], object]:
-        return command(*arguments, "--url", service.url)
+        flags = [f"--{name}={value}" for name, value in fields.items()]
+        return (
+            over_http,
+            by_client,
+            run("predict", "returns", stored, "--format", file_format, *flags),
+        )
 
     return {
-        "Threshold, HTTP": post("/v1/models/returns/predict?threshold=0.2", content),
-        "Threshold, client": lambda: client.predict("returns", frame, threshold=0.2),
-        "Threshold, command": run("predict", "returns", file, "--threshold", 0.2),
-        "Intervals, HTTP": post("/v1/models/size/predict?interval=0.9", content),
-        "Intervals, client": lambda: client.predict("size", frame, interval=0.9),
-        "Intervals, command": run("predict", "size", file, "--interval", 0.9),
-        "v2 tensors, HTTP": post("/v2/models/returns/infer", {"inputs": tensors}),
-        "Batch, HTTP": batch,
-        "Batch, client": batch_by_client,
-        "Batch with 3 reasons, HTTP": lambda: batch(reasons=3),
-        "Batch with 3 reasons, command": run("predict", "returns", file, "--reasons", 3),
-        "Predictions under ids, HTTP": post("/v1/models/returns/predict", named),
-        "Outcomes, HTTP": post("/v1/models/returns/outcomes", outcomes),
-        "Outcomes, client": lambda: client.outcomes("returns", **outcomes),
-        "Outcomes, command": run("models", "outcomes", "returns", file),
-        "Monitoring, HTTP": get("/v1/models/returns/monitoring"),
-        "Monitoring, command": run("models", "monitor", "returns"),
-        "Effect, HTTP": get("/v1/models/returns/effects?feature=measure_2"),
-        "Effect, command": run("models", "effects", "returns", "measure_2"),
-        "Portable download, HTTP": get("/v1/models/returns/download?format=portable"),
-        "Import, HTTP": post("/v1/models?name=moved", portable.read_bytes()),
-        "Import, command": run("models", "import", portable, "--name", "moved"),
+        "Profile": (get(f"{table}/profile"), lambda: client.profile(stored)),
+        "Histograms": (
+            get(f"{table}/histograms?target=outcome"),
+            lambda: client.histograms(stored, "outcome"),
+        ),
+        "All rows": (None, lambda: client.rows(stored)),
+        "Reading again": (post(f"{table}/reread", {}), lambda: client.reread(stored)),
+        "Threshold": (
+            post(f"{model}/predict?threshold=0.2", content),
+            lambda: client.predict("returns", frame, threshold=0.2),
+            run("predict", "returns", file, "--threshold", 0.2),
+        ),
+        "Intervals": (
+            post("/v1/models/size/predict?interval=0.9", content),
+            lambda: client.predict("size", frame, interval=0.9),
+            run("predict", "size", file, "--interval", 0.9),
+        ),
+        "v2 tensors": (post("/v2/models/returns/infer", {"inputs": tensors}),),
+        "Batch to CSV": batch(),
+        "Batch to JSON lines": batch("jsonl"),
+        "Batch to Parquet": batch("parquet"),
+        "Batch with 3 reasons": batch(reasons=3),
+        "Explanations of one row in 20": (
+            post(f"{model}/explain", {"rows": rows[:n_explained]}),
+            lambda: client.explain("returns", rows[:n_explained]),
+        ),
+        "Evaluation": (
+            lambda: job("evaluations"),
+            lambda: client.wait(client.evaluate("returns", stored), progress=False),
+            run("models", "evaluate", "returns", stored),
+        ),
+        "Retraining": (
+            lambda: job("retrain", "renewed"),
+            lambda: client.wait(client.retrain("renewed", stored), progress=False),
+            run("models", "retrain", "renewed", stored),
+        ),
+        "Predictions under ids": (
+            post(f"{model}/predict", {"columns": columns, "ids": columns["id"]}),
+            lambda: client.predict_rows("returns", frame, ids=columns["id"]),
+            run("predict", "returns", stored, "--id-column", "id"),
+        ),
+        "Outcomes": (
+            post(f"{model}/outcomes", outcomes),
+            lambda: client.outcomes("returns", **outcomes),
+            run("models", "outcomes", "returns", stored),
+        ),
+        "Monitoring": (
+            get(f"{model}/monitoring"),
+            lambda: client.monitoring("returns"),
+            run("models", "monitor", "returns"),
+        ),
     }
+
+
+def _of_a_model(ways: Ways, n_trees: int) -> Features:
+    _, client, folder = ways
+    get, run, name = ways.get, ways.run, f"trees-{n_trees}"
+    ways.train(name, "outcome", n_trees)
+    model, portable = f"/v1/models/{name}", folder / "model.portable"
+    client.download_model(name, portable, format="portable")
+    downloads = {
+        f"Download as {each}": (
+            get(f"{model}/download?format={each}"),
+            partial(client.download_model, name, folder / "model", format=each),
+            run("models", "download", name, "--format", each, "-o", folder / "model"),
+        )
+        for each in ("joblib", "onnx", "portable")
+    }
+    return {
+        "Report": (
+            get(f"{model}/report"),
+            lambda: client.report(name),
+            run("models", "report", name),
+        ),
+        "Effect": (
+            get(f"{model}/effects?feature=measure_2"),
+            lambda: client.effects(name, "measure_2"),
+            run("models", "effects", name, "measure_2"),
+        ),
+        "A tree as SVG": (
+            get(f"{model}/tree?format=svg&member=0"),
+            lambda: client.draw(name, "svg", member=0),
+            run("models", "tree", name, "--format", "svg", "--member", 0),
+        ),
+        "Promotion": (
+            ways.send(f"{model}/aliases/current", {"version": 1}, "PUT"),
+            lambda: client.promote(name),
+            run("models", "promote", f"{name}@1"),
+        ),
+        **downloads,
+        "Import": (
+            ways.send("/v1/models?name=moved", portable.read_bytes()),
+            lambda: client.import_model(portable, "moved"),
+            run("models", "import", portable, "--name", "moved"),
+        ),
+    }
+
+
+def _compared(features_at: Callable[[int], Features], usual: str) -> Iterator[Line]:
+    def timed(scale: int) -> dict[str, float]:
+        works = {
+            f"{feature}, {way}": work
+            for feature, each in features_at(scale).items()
+            for way, work in zip(WAYS, each, strict=False)
+            if work
+        }
+        return median_seconds(works, repeats=3, budget=0.2)
+
+    small, large = timed(1), timed(10)
+    for work, seconds in large.items():
+        notes = f"{small[work]:.3g} s on {usual}"
+        yield Line(work, seconds, "Ten times the smaller", 10 * small[work], notes=notes)
 
 
 def run(data: Path) -> Iterator[Line]:
@@ -92,13 +214,11 @@ def run(data: Path) -> Iterator[Line]:
         running_service() as service,
         Client(service.url) as client,
     ):
-        training = service.upload(orders(10_000, seed=1))
-        service.train(training, target="outcome", model_name="returns", **BOOSTER)
-        service.train(training, target="measure_2", model_name="size", **BOOSTER)
-        small, large = (
-            median_seconds(_works(service, client, orders(n_rows, seed=2), Path(folder)), 3, 0.5)
-            for n_rows in (N_ROWS, 10 * N_ROWS)
+        ways = Ways(service, client, Path(folder))
+        for name, target in (("returns", "outcome"), ("renewed", "outcome"), ("size", "measure_2")):
+            ways.train(name, target, N_TREES)
+        yield from _compared(
+            lambda scale: _of_rows(ways, orders(scale * N_ROWS, seed=2), scale * N_EXPLAINED),
+            f"{N_ROWS:,} rows",
         )
-    for work, seconds in large.items():
-        notes = f"{small[work]:.3g} s on {N_ROWS:,} rows"
-        yield Line(work, seconds, "Ten times the smaller", 10 * small[work], notes=notes)
+        yield from _compared(lambda scale: _of_a_model(ways, scale * N_TREES), f"{N_TREES} trees")

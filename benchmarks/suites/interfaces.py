@@ -70,7 +70,7 @@ def measure(
         },
     }
     for work, ways in works.items():
-        seconds = median_seconds(ways, repeats=3, budget=5)
+        seconds = median_seconds(ways, repeats=3, budget=1)
         plain = seconds.pop("HTTP")
         for way, ours in seconds.items():
             yield Line(f"{name}: {work}, by {way}", ours, "plain HTTP", plain)
@@ -87,7 +87,7 @@ def run(data: Path) -> Iterator[Line]:
                 "train", iris, "-t", "species", "--data-dir", Path(folder, "alone")
             ),
         }
-        for work, seconds in median_seconds(alone).items():
+        for work, seconds in median_seconds(alone, repeats=3).items():
             yield Line(work, seconds)
         with running_service() as service, Client(service.url) as client:
             for name, case in cases.items():

@@ -102,6 +102,19 @@ def as_zip(**files):
     return buffer.getvalue()
 
 
+def as_ods(*rows):
+    xml = "".join(f"<table:table-row{row}</table:table-row>" for row in rows)
+    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text"))
+    return as_zip(
+        **{
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content {spaces}>"
+            f'<table:table table:name="S">{xml}</table:table></office:document-content>',
+        }
+    )
+
+
 def repeated_in_parquet(length, n_rows):
     texts = pa.DictionaryArray.from_arrays([0] * n_rows, ["x" * length])
     pq.write_table(

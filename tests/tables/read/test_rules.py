@@ -8,7 +8,7 @@ from datetime import UTC, datetime, time, timedelta
 import openpyxl
 import pytest
 
-from tests.tables.read.forms import as_workbook, as_zip, codes_of, columns_of, edited, read
+from tests.tables.read.forms import as_ods, as_workbook, codes_of, columns_of, edited, read
 from treefold.errors import InvalidInput, TooLarge
 
 MAKERS = {
@@ -227,19 +227,6 @@ def test_a_workbook_whose_zip_disagrees_with_itself_on_a_time():
     content = bytearray(as_workbook(a=[["x", "y"], [1, 2]]))
     content[content.rindex(b"PK\x03\x04") + 10] ^= 1
     assert columns_of(bytes(content)) == {"x": [1], "y": [2]}
-
-
-def as_ods(*rows):
-    xml = "".join(f"<table:table-row{row}</table:table-row>" for row in rows)
-    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text"))
-    return as_zip(
-        **{
-            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
-            "META-INF/manifest.xml": "<manifest/>",
-            "content.xml": f"<office:document-content {spaces}>"
-            f'<table:table table:name="S">{xml}</table:table></office:document-content>',
-        }
-    )
 
 
 def cell(text, more=""):
