@@ -204,8 +204,9 @@ def test_a_few_rows_get_the_same_answers_from_leaf_masks(kind, n_leaves):
     nodes = ensemble.trees.nodes
     edges = nodes["operand"][(nodes["column"] == 0) & (nodes["operand"] < 1e300)][:100]
     rows[: len(edges), 0], rows[-1] = edges, np.nan
-    walked = ensemble.predict(rows)
-    for n_parts in (10, 400):
+    walked = np.zeros((len(rows), ensemble.trees.n_slots))
+    ensemble.finish(ensemble.predictor._sum_block(rows, walked, None))
+    for n_parts in (1, 10, 400):
         parts = [ensemble.predict(part) for part in np.split(rows, n_parts)]
         assert (np.concatenate(parts) == walked).all()
     masks = vars(ensemble.predictor)["leaf_masks"]

@@ -102,8 +102,10 @@ class Predictor:
         self._n_walks += n_rows * self._trees.n_trees
         if self._n_walks < _WALKS_PER_CODED_NODE * len(self._trees.nodes):
             return None  # The rows so far would not have paid for converting the thresholds.
-        if for_small_trees := self.small_trees if n_rows > FEW_ROWS else self.leaf_masks:
+        if for_small_trees := self.small_trees if n_rows >= LANES else self.leaf_masks:
             return for_small_trees
+        if FEW_ROWS < n_rows < LANES:
+            return None  # Too many for one coded walk to be quicker, and too few for the other.
         if not self._has_tried_coding:
             self.coding, self._has_tried_coding = code_nodes(self._trees, n_threads), True
         return self.coding
@@ -116,7 +118,7 @@ class Predictor:
         if n_rows >= LANES:
             return _COLUMNS_PER_TREE * trees.n_trees > n_columns
         is_quick = len(trees.nodes) <= _MOST_NODES_CODED_FOR_ROWS
-        return n_rows <= FEW_ROWS and is_quick and trees.n_trees >= _TREES_PER_COLUMN * n_columns
+        return is_quick and trees.n_trees >= _TREES_PER_COLUMN * n_columns
 
     def _block_size(self, n_rows: int, row_bytes: int, n_threads: int) -> int:
         """Each block fetches every tree anew, so large trees want large blocks, up to the cache."""
