@@ -12,19 +12,27 @@ def search_thresholds(
     ascending: np.ndarray, values: np.ndarray, if_nan: int, found: np.ndarray
 ) -> None:
     """For each value, how many thresholds lie below it. The last one is infinite."""
+    found[: len(values)] = 0
+    search_onward(ascending, values, len(ascending), found)
+    for row in range(len(values)):
+        found[row] = if_nan if np.isnan(values[row]) else found[row]
+
+
+@inlined
+def search_onward(
+    ascending: np.ndarray, values: np.ndarray, n_places: int, found: np.ndarray
+) -> None:
+    """The same, where each answer is among the `n_places` from `found` on. NaN gets any of them."""
     # Many searches take each step together, so that none waits for its own last comparison.
     for start in range(0, len(values), _VALUES_AT_ONCE):
         some, places = values[start : start + _VALUES_AT_ONCE], found[start:]
-        places[: len(some)] = 0
-        span = len(ascending)
+        span = n_places
         while span > 1:
             half = span >> 1
             middle = ascending[unsigned(half - 1) :]
             for row in range(len(some)):
                 places[row] += half & _ones_if_below(middle[places[row]], some[row])
             span -= half
-        for row in range(len(some)):
-            places[row] = if_nan if np.isnan(some[row]) else places[row]
 
 
 @inlined

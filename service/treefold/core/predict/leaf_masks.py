@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe import numbers
 
-from treefold.core.data.binary_search import search_thresholds
+from treefold.core.data.binary_search import search_onward
 from treefold.core.jit.kernel import kernel, signed, unsigned
 from treefold.core.predict.small_trees import MISSING, SmallTrees, pass_down, u8
 from treefold.core.tree.node_table import NodeTable
@@ -112,9 +112,9 @@ def _sum_masked_leaves(
         for column in range(matrix.shape[1]):
             first, n_known = first_lines[column], first_lines[column + 1] - first_lines[column] - 1
             if n_known > 0:
-                value = matrix[row, column : column + 1]
-                search_thresholds(thresholds[column, :n_known], value, n_known, found)
-                line = lines[first + signed(found[0])]
+                value, found[0] = matrix[row, column : column + 1], 0
+                search_onward(thresholds[column], value, n_known, found)
+                line = lines[first + (n_known if np.isnan(value[0]) else signed(found[0]))]
                 for word in range(len(left)):
                     left[word] &= line[word]
         for slot in range(sums.shape[1]):

@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.core.data.binary_search import search_thresholds
 from treefold.core.jit.kernel import inlined, kernel, signed, unsigned
 from treefold.core.jit.threads import blocks, ordered_map
+from treefold.core.predict.rank_index import BUCKETS_PER_THRESHOLD, SPREAD, fill_buckets, find_ranks
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import LEAF, MISSING_BIT, SUBSET, THRESHOLD
 
@@ -46,7 +46,9 @@ class Coding(NamedTuple):
     steps: np.ndarray  # STEP, one for each node
     usual_depths: np.ndarray  # int64 (n_trees,): the mean over the training rows
     thresholds: np.ndarray  # float64; each column's, ascending, and then infinity
+    first_ranks: np.ndarray  # uint32, by column and bucket
     starts: np.ndarray  # int64 (n_columns + 1,)
+    spreads: np.ndarray  # SPREAD (n_columns,)
     has_subsets: np.ndarray  # bool (n_columns,)
 
 
@@ -87,20 +89,25 @@ def code_nodes(trees: NodeTable, n_threads: int) -> Coding | None:
 
     list(ordered_map(list_part, range(len(parts)), n_threads))
 
-    def code_column(column: int) -> np.ndarray:
+    spreads = np.empty(n_columns, SPREAD)
+
+    def code_column(column: int) -> tuple[np.ndarray, np.ndarray]:
         # On a column with subsets, a threshold only ever separates the missing values from the rest.
         own = slice(places[column, 0], places[column if has_subsets[column] else column + 1, 0])
         table = np.append(np.unique(operands[own], sorted=True), np.inf)
-        _add_ranks(table, operands[own], splits[own], np.empty_like(splits[own]), steps)
-        return table
+        first_ranks = np.zeros(BUCKETS_PER_THRESHOLD * len(table), np.uint32)
+        index, ranks = (table, spreads[column:], first_ranks), np.empty_like(splits[own])
+        _add_ranks(*index, operands[own], splits[own], ranks, steps)
+        return table, first_ranks
 
-    tables = list(ordered_map(code_column, range(n_columns), n_threads))
+    tables, first_ranks = zip(*ordered_map(code_column, range(n_columns), n_threads), strict=True)
     sizes = [len(table) for table in tables]
     if max(sizes) > _MOST_THRESHOLDS:
         return None
     with np.errstate(all="ignore"):
         depths = np.fmin(passing / trees.weight[trees.roots], trees.depths).clip(0).astype(np.int64)
-    return Coding(steps, depths, np.concatenate(tables), np.cumsum([0, *sizes]), has_subsets)
+    index = np.concatenate(tables), np.concatenate(first_ranks), np.cumsum([0, *sizes]), spreads
+    return Coding(steps, depths, *index, has_subsets)
 
 
 @kernel
@@ -165,12 +172,15 @@ def _list_thresholds(
 @kernel
 def _add_ranks(
     table: np.ndarray,
+    spreads: np.ndarray,
+    first_ranks: np.ndarray,
     operands: np.ndarray,
     splits: np.ndarray,
     ranks: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    search_thresholds(table, operands, 0, ranks)
+    fill_buckets(table, spreads[0], first_ranks)
+    find_ranks(table, spreads[0], first_ranks, operands, ranks)
     for place in range(len(splits)):
         steps[splits[place]].operand |= ranks[place] << 6
 
@@ -190,7 +200,9 @@ def code_rows(coding: Coding, matrix: np.ndarray) -> CodedRows:
 @kernel
 def _code_columns(
     thresholds: np.ndarray,
+    first_ranks: np.ndarray,
     starts: np.ndarray,
+    spreads: np.ndarray,
     has_subsets: np.ndarray,
     columns: np.ndarray,
     ranks: np.ndarray,
@@ -200,7 +212,9 @@ def _code_columns(
     group_length, all_bits = (len(columns) + 1) * GROUP, 0
     for column in range(len(columns)):
         values, is_category = columns[column], has_subsets[column]
-        search_thresholds(thresholds[starts[column] : starts[column + 1]], values, 0, ranks)
+        start, stop = starts[column], starts[column + 1]
+        buckets = first_ranks[BUCKETS_PER_THRESHOLD * start : BUCKETS_PER_THRESHOLD * stop]
+        find_ranks(thresholds[start:stop], spreads[column], buckets, values, ranks)
         for row in range(len(values)):
             category = -2 - int(values[row]) if values[row] < 31 else -(1 << 31)
             cell = category if is_category else 64 * ranks[row]
