@@ -1,9 +1,10 @@
 """Replace each column by the ranks of its distinct values, once per job."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from treefold.core.jit.bits import word_at
 from treefold.core.jit.kernel import inlined, kernel, signed, unsigned
 from treefold.core.jit.threads import blocks, ordered_map
 
@@ -27,12 +28,10 @@ COLUMN = np.dtype(
 
 
 class RankedColumns(NamedTuple):
-    """A column's ranks lie together in the narrowest of three arrays that can hold them."""
+    """A column's ranks lie together, in as few bytes each as can hold them: 1, 2 or 4."""
 
     info: np.ndarray  # COLUMN (n_columns,)
-    narrow: np.ndarray  # uint8
-    medium: np.ndarray  # uint16
-    wide: np.ndarray  # uint32
+    ranks: np.ndarray  # uint8; with spare bytes at the end, so that any rank can be read as four
     values: np.ndarray  # float64; each column's distinct values, ascending
     sparse: np.ndarray  # int64; rank << 32 | row, ascending, for mostly constant columns
     n_rows: int
@@ -45,8 +44,20 @@ class _RankScratch(NamedTuple):
 
 def ranks_of(columns: RankedColumns, column: int) -> np.ndarray:
     info = columns.info[column]
-    store = {1: columns.narrow, 2: columns.medium, 4: columns.wide}[int(info["rank_bytes"])]
-    return store[info["rank_start"] :][: columns.n_rows]
+    start, width = int(info["rank_start"]), int(info["rank_bytes"])
+    return columns.ranks[start : start + width * columns.n_rows].view(f"u{width}")
+
+
+@inlined
+def rank_mask(info: Any) -> int:
+    """The bits of `word_of_row` that are the row's rank."""
+    return (1 << 8 * signed(info.rank_bytes)) - 1
+
+
+@inlined
+def word_of_row(columns: RankedColumns, start: int, width: int, row: int) -> int:
+    """Reading all widths alike spares a branch that the processor could not predict."""
+    return word_at(columns.ranks, start + width * signed(row))
 
 
 def rank_columns(matrix: np.ndarray, is_category: np.ndarray, n_threads: int = 1) -> RankedColumns:
@@ -55,38 +66,33 @@ def rank_columns(matrix: np.ndarray, is_category: np.ndarray, n_threads: int = 1
 
     info = np.zeros(n_columns, COLUMN)
     info["is_category"] = is_category
-    # Pages that no column writes to are never given memory.
-    narrow = np.empty((n_columns, n_rows), np.uint8)
 
-    def rank_block(block: range) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:
+    def rank_block(block: range) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         span = slice(block.start, block.stop)
         cells = np.require(matrix[:, span].T, np.float64, ["C", "W"])
+        narrow = np.empty(cells.shape, np.uint8)
         few_values = np.empty((len(block), _NARROW_VALUES + 1))
         sparse = np.empty(cells.size // 8 + 1, np.int64)
         scratch = _RankScratch(
             np.empty(1 << _HASH_BITS, np.int16), np.empty(_NARROW_VALUES + 2, np.int64)
         )
-        n_sparse = _rank_narrow(cells, info[span], narrow[span], few_values, sparse, scratch)
-        values, larger = [], {}
+        n_sparse = _rank_narrow(cells, info[span], narrow, few_values, sparse, scratch)
+        values, ranks = [], list(narrow)
         for offset, n_values in enumerate(info["n_values"][span].tolist()):
             if n_values >= 0:
                 values.append(few_values[offset, :n_values])
             else:
-                distinct, larger[block[offset]] = _rank_by_sorting(cells[offset])
+                distinct, larger = _rank_by_sorting(cells[offset])
+                ranks[offset] = larger.view(np.uint8)
                 info["n_values"][block[offset]] = len(distinct)
                 values.append(distinct)
-        return np.concatenate(values), sparse[:n_sparse].copy(), larger
+        return np.concatenate(values), sparse[:n_sparse].copy(), ranks
 
     per_block = max(1, min(_BLOCK_CELLS // max(n_rows, 1), 256))
     parts = list(ordered_map(rank_block, blocks(n_columns, per_block), n_threads))
-    info["rank_bytes"] = 1
-    info["rank_start"] = np.arange(n_columns) * n_rows
-    stores: dict[int, list[np.ndarray]] = {2: [np.empty(0, np.uint16)], 4: [np.empty(0, np.uint32)]}
-    for *_, larger in parts:
-        for column, ranks in larger.items():
-            info["rank_bytes"][column] = ranks.itemsize
-            info["rank_start"][column] = (len(stores[ranks.itemsize]) - 1) * n_rows
-            stores[ranks.itemsize].append(ranks)
+    ranks = [each for *_, block in parts for each in block]
+    sizes = np.array([len(each) for each in ranks])
+    info["rank_start"], info["rank_bytes"] = np.cumsum(sizes) - sizes, sizes // max(n_rows, 1)
     info["value_start"] = np.cumsum(info["n_values"]) - info["n_values"]
     values = np.concatenate([part[0] for part in parts])
     coded = info[info["is_category"] & (info["n_values"] > 0)]
@@ -96,9 +102,7 @@ def rank_columns(matrix: np.ndarray, is_category: np.ndarray, n_threads: int = 1
     info["sparse_start"] = np.cumsum(listed) - listed
     return RankedColumns(
         info=info,
-        narrow=narrow.ravel(),
-        medium=np.concatenate(stores[2]),
-        wide=np.concatenate(stores[4]),
+        ranks=np.concatenate([*ranks, np.zeros(3, np.uint8)]),
         values=values,
         sparse=np.concatenate([part[1] for part in parts]),
         n_rows=n_rows,
@@ -119,8 +123,7 @@ def forget_unseen_categories(
         if seen.all():
             continue
         if not recodings:
-            stores = ("info", "narrow", "medium", "wide")
-            columns = columns._replace(**{name: getattr(columns, name).copy() for name in stores})
+            columns = columns._replace(info=columns.info.copy(), ranks=columns.ranks.copy())
         codes = np.cumsum(seen) - 1
         recodings[column] = np.where(seen, codes, np.nan)
         ranks = ranks_of(columns, column)

@@ -15,10 +15,12 @@ from treefold.core.grow.column_counts import (
 from treefold.core.grow.gain_ratio import choose_by_ratio, rate_column
 from treefold.core.grow.params import GAIN_RATIO_SPLITS, RANDOM_SPLITS, SQUARED_ERROR, GrowthParams
 from treefold.core.grow.scratch import CurrentNode, Scratch
+from treefold.core.grow.small_nodes import entry_in_lane, fits_lanes, no_scores, score_lanes
 from treefold.core.grow.threshold_scan import scan
 from treefold.core.grow.thresholds import draw_sides, last_rank_up_to, midpoint
 from treefold.core.jit.kernel import inlined, low_half, signed, unsigned
 from treefold.core.jit.random import below, derive
+from treefold.core.jit.simd_lanes import LANES, bits_in, float_in
 from treefold.core.tree.nodes import (
     ABOVE_ALL,
     LEAF,
@@ -59,31 +61,47 @@ def choose_split(
         for column in range(n_columns):
             scratch.splits[1 + column].kind = LEAF
     column_seed = derive(node.seed, _COLUMN_DRAWS)
-    n_drawn = n_varying = 0
-    # As in scikit-learn, constant columns count as drawn, but one that varies must be found.
-    while n_drawn < n_columns and (n_drawn < params.max_features or n_varying == 0):
-        column = n_drawn
-        if params.shuffle_columns:
-            drawn = unsigned(n_drawn + below(n_columns - n_drawn, column_seed, n_drawn))
-            column = signed(order[drawn])
-            order[drawn] = order[unsigned(n_drawn)]
-            scratch.swaps[unsigned(n_drawn)] = drawn
-        n_drawn += 1
-        bit = 1 << column if column < 63 else 0
-        if constant & bit:
-            continue
-        info = columns.info[unsigned(column)]
-        look_up = may_look_up and info.n_sparse < node.n_rows
-        if look_up and not places_known:
-            for place in range(node.n_rows):
-                scratch.place_of_row[rows[place]] = place
-            places_known = True
-        if _try_column(columns, params, scratch, node, rows, column, look_up):
-            n_varying += 1
-            if best.gain + node.tolerance >= node.impurity:
+    in_lanes, batch = fits_lanes(params, node), scratch.lane_columns
+    n_drawn, any_varies, is_done = 0, False, False
+    while n_drawn < n_columns and not is_done:
+        # As in scikit-learn, constant columns count as drawn, but one that varies must be found.
+        is_extra = n_drawn >= params.max_features
+        most = n_columns if is_extra else min(n_columns, params.max_features)
+        size = 0
+        while n_drawn < most and size < (LANES if in_lanes else 1):
+            column = _draw_column(params, scratch, column_seed, n_drawn, n_columns)
+            batch[unsigned(size)] = column
+            size += constant & _bit_of(column) == 0
+            n_drawn += 1
+        scores = no_scores()
+        if in_lanes and size:
+            for lane in range(1, LANES):
+                batch[lane] = batch[lane if lane < size else 0]
+            scores = score_lanes(columns, params, scratch, node, rows)
+        winner = -1
+        for lane in range(size):
+            column, varies = batch[lane], bits_in(scores.varies, lane) != 0
+            if bits_in(scores.is_scored, lane) or not varies:
+                gain = float_in(scores.gain, lane)
+                wins = varies & (gain > best.gain + node.tolerance)
+                best.gain, winner = gain if wins else best.gain, lane if wins else winner
+            else:
+                look_up = may_look_up and columns.info[unsigned(column)].n_sparse < node.n_rows
+                if look_up and not places_known:
+                    for place in range(node.n_rows):
+                        scratch.place_of_row[rows[place]] = place
+                    places_known = True
+                gain = best.gain
+                varies = _try_column(columns, params, scratch, node, rows, column, look_up)
+                winner = winner if best.gain == gain else -1
+            any_varies |= varies
+            constant |= 0 if varies else _bit_of(column)
+            if varies & (is_extra | (best.gain + node.tolerance >= node.impurity)):
+                is_done = True
                 break
-        else:
-            constant |= bit
+        if winner >= 0:
+            _record_lane(columns, params, scratch, node, winner, bits_in(scores.last, winner))
+        is_done |= any_varies and n_drawn >= params.max_features
     if params.shuffle_columns:
         for step in range(n_drawn):
             order[scratch.swaps[step]] = scratch.swaps[step]
@@ -95,6 +113,46 @@ def choose_split(
             values[unsigned(best.last_left)], values[unsigned(best.first_right)]
         )
     return constant
+
+
+@inlined
+def _bit_of(column: int) -> int:
+    return 1 << column if column < 63 else 0
+
+
+@inlined
+def _draw_column(
+    params: GrowthParams, scratch: Scratch, seed: int, step: int, n_columns: int
+) -> int:
+    if not params.shuffle_columns:
+        return step
+    order, drawn = scratch.column_order, unsigned(step + below(n_columns - step, seed, step))
+    column = signed(order[drawn])
+    order[drawn] = order[unsigned(step)]
+    scratch.swaps[unsigned(step)] = drawn
+    return column
+
+
+@inlined
+def _record_lane(
+    columns: RankedColumns,
+    params: GrowthParams,
+    scratch: Scratch,
+    node: CurrentNode,
+    lane: int,
+    last: int,
+) -> None:
+    best, column = scratch.splits[0], scratch.lane_columns[unsigned(lane)]
+    info = columns.info[unsigned(column)]
+    best.column, best.kind = column, _kind_of_split(info, params)
+    if best.kind == SUBSET:
+        run = scratch.spare[: unsigned(node.n_rows)]
+        for position in range(node.n_rows):
+            run[position] = entry_in_lane(scratch, lane, position, True)
+        _record_subset(best, scratch, node, run, last, info.n_values)
+    else:
+        best.last_left = entry_in_lane(scratch, lane, last, False) >> 32
+        best.first_right, best.missing = entry_in_lane(scratch, lane, last + 1, False) >> 32, -1
 
 
 @inlined
@@ -196,16 +254,14 @@ def _record_subset(
     split: Any, scratch: Scratch, node: CurrentNode, run: np.ndarray, last: int, missing_key: int
 ) -> None:
     """Categories that the node has not seen take branch 0, so the heavier side goes there."""
-    left = 0.0
-    for position in range(last + 1):
-        left += scratch.items[low_half(run[position])].weight
-    lighter = run[: last + 1] if 2 * left < node.weight else run[last + 1 :]
-    mask = 1 << MISSING_BIT
-    split.missing = 0
-    for position in range(len(lighter)):
-        key = lighter[position] >> 32
-        if key == missing_key:
-            split.missing = 1
-        else:
-            mask |= 1 << key
-    split.operand = mask
+    left, seen, on_left = 0.0, 0, 0
+    for position in range(len(run)):
+        bit, is_left = 1 << (run[position] >> 32), position <= last
+        left += scratch.items[low_half(run[position])].weight * is_left
+        seen, on_left = seen | bit, on_left | bit * is_left
+    on_right = seen ^ on_left
+    # A tie is settled by the categories, so that it does not depend on how they were ordered.
+    is_lighter = (2 * left < node.weight) | (2 * left == node.weight) & (on_left > on_right)
+    lighter = on_left if is_lighter else on_right
+    split.missing, split.first_right = lighter >> missing_key & 1, -1
+    split.operand = lighter & ~(1 << missing_key) | 1 << MISSING_BIT

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treefold.core.data.ranks import RankedColumns
+from treefold.core.data.ranks import RankedColumns, rank_mask, word_of_row
 from treefold.core.grow.scratch import CurrentNode, Scratch
 from treefold.core.grow.sort import sort_keys
 from treefold.core.jit.kernel import inlined, low_half, signed, unsigned
@@ -16,26 +16,17 @@ _ROWS_PER_KEY_FOR_TURNS = 12
 
 
 @inlined
-def _gather(ranks: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> tuple[int, int]:
-    low, high = low_half(0xFFFFFFFF), low_half(0)
-    for place in range(len(rows)):
-        key = low_half(ranks[rows[place]])
-        keys[place] = key
-        low, high = min(low, key), max(high, key)
-    return signed(low), signed(high)
-
-
-@inlined
 def gather_keys(
     columns: RankedColumns, info: Any, rows: np.ndarray, keys: np.ndarray
 ) -> tuple[int, int]:
     """Copy the rows' ranks into `keys`, and give the lowest and the highest."""
-    start = unsigned(info.rank_start)
-    if info.rank_bytes == 1:
-        return _gather(columns.narrow[start:], rows, keys)
-    if info.rank_bytes == 2:
-        return _gather(columns.medium[start:], rows, keys)
-    return _gather(columns.wide[start:], rows, keys)
+    start, width, mask = info.rank_start, signed(info.rank_bytes), rank_mask(info)
+    low, high = mask, 0
+    for place in range(len(rows)):
+        key = word_of_row(columns, start, width, rows[place]) & mask
+        keys[place] = key
+        low, high = min(low, key), max(high, key)
+    return low, high
 
 
 @inlined

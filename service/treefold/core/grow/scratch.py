@@ -5,16 +5,20 @@ from `first_cell` on are sums of those. An *entry* is `key << 32 | item`; a colu
 entries in key order, and every kind of split is scored from them.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from treefold.core.grow.params import MAX_TOP_GAINS
+from treefold.core.jit.simd_lanes import LANES
 from treefold.core.jit.simd_sort import VECTOR_KEYS
 from treefold.core.tree.nodes import MAX_BRANCHES
 
 MAX_RADIX_BITS = 11
 MAX_CELLS = 1 << 16
+# Up to this many rows, a node's columns are scored side by side.
+MAX_ROWS_IN_LANES = 64
 
 ITEM = np.dtype([("weight", np.float64), ("amount", np.float64)], align=True)
 PENDING = np.dtype(
@@ -36,6 +40,7 @@ SPLIT = np.dtype(
     align=True,
 )
 
+_CACHE_LINE = 64
 _WHOLE = np.arange(1, 1 << 12, dtype=np.float64)
 _X_LOG_X = np.append(0.0, _WHOLE * np.log2(_WHOLE))
 
@@ -88,6 +93,11 @@ class Scratch(NamedTuple):
     left_sums: np.ndarray  # float64 (n_slots,); running sums of a scan
     entropy_terms: np.ndarray  # float64 (n_slots,)
     x_log_x: np.ndarray  # float64; x * log2(x) for small whole x
+    # The columns being tried side by side; see small_nodes.py.
+    lane_columns: np.ndarray  # int64 (LANES,)
+    lane_keys: np.ndarray  # int64 (MAX_ROWS_IN_LANES, LANES)
+    lane_sums: np.ndarray  # float64 (MAX_ROWS_IN_LANES, LANES); running sums of each class
+    lane_cells: np.ndarray  # ITEM (MAX_BRANCHES * LANES,); sums of each category, zero between uses
     # The choice among columns.
     column_order: np.ndarray  # uint32; 0, 1, ... between nodes
     swaps: np.ndarray  # uint32; what drawing columns has changed in `column_order`
@@ -95,10 +105,11 @@ class Scratch(NamedTuple):
     top_gains: np.ndarray  # float64; the highest priorities of the splits so far, falling
 
 
-def _aligned(n_keys: int) -> np.ndarray:
+def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """A vector that straddles two cache lines costs twice as much."""
-    keys = np.empty(n_keys + VECTOR_KEYS, np.uint32)
-    return keys[-keys.ctypes.data // keys.itemsize % VECTOR_KEYS :]
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def allocate(
@@ -119,7 +130,7 @@ def allocate(
         category_order=np.empty(MAX_BRANCHES + 2, np.int64),
         direction=np.empty(n_slots),
         with_missing=np.empty(n_slots),
-        keys=_aligned(n_sampled + VECTOR_KEYS),
+        keys=_aligned((n_sampled + VECTOR_KEYS,), np.uint32),
         place_of_row=np.zeros(n_rows, np.uint32),
         items=np.empty(n_items, ITEM),
         item_slot=np.zeros(n_items, np.uint32),
@@ -135,6 +146,10 @@ def allocate(
         entropy_terms=np.empty(n_slots),
         class_weight=np.zeros(n_slots),
         local_slot=np.empty(n_slots, np.uint32),
+        lane_columns=np.zeros(LANES, np.int64),
+        lane_keys=_aligned((MAX_ROWS_IN_LANES, LANES), np.int64),
+        lane_sums=_aligned((MAX_ROWS_IN_LANES, LANES), np.float64),
+        lane_cells=np.zeros(MAX_BRANCHES * LANES, ITEM),
         column_order=np.arange(n_columns, dtype=np.uint32),
         swaps=np.empty(n_columns, np.uint32),
         splits=np.empty(n_columns + 1, SPLIT),

@@ -9,7 +9,7 @@ from treefold.core.grow.scratch import CurrentNode, Scratch
 from treefold.core.jit.kernel import inlined, low_half, unsigned
 
 # A side lighter than this share of its node is lost in the rounding of the other side's sums.
-_LIGHTEST_SIDE = 1e-12
+LIGHTEST_SIDE = 1e-12
 
 
 class Cuts(NamedTuple):
@@ -81,7 +81,7 @@ def _last_needed(
 @inlined
 def _is_cut(entries: np.ndarray, position: int, first: int, right: float, weight: float) -> bool:
     differs = (entries[position] ^ entries[unsigned(position + 1)]) >> 32 != 0
-    return differs & (position >= first) & (right > _LIGHTEST_SIDE * weight) & (right < weight)
+    return differs & (position >= first) & (right > LIGHTEST_SIDE * weight) & (right < weight)
 
 
 @inlined

@@ -3,14 +3,13 @@
 `+`, `-`, `*` and `/` work between two Vec8s, place by place.
 """
 
-import operator
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 
-from treefold.core.jit.vectors import define_vector
+from treefold.core.jit.vectors import ARITHMETIC, define_vector
 
 WIDTH = 8
 _numba: Any = extending
@@ -35,13 +34,7 @@ def total(vec8: Any) -> float:
     return float(vec8.sum())
 
 
-_INSTRUCTIONS = {
-    operator.add: "fadd",
-    operator.sub: "fsub",
-    operator.mul: "fmul",
-    operator.truediv: "fdiv",
-}
-_VEC8, _load, _store = define_vector("Vec8", _VECTOR, 8, _INSTRUCTIONS)
+_VEC8, _load, _store = define_vector("Vec8", _VECTOR, 8, ARITHMETIC)
 
 
 @_numba.intrinsic

@@ -10,7 +10,9 @@ from treefold.core.jit.vectors import define_vector
 
 _intrinsic: Any = extending.intrinsic
 _VECTOR = ir.VectorType(ir.IntType(32), 4)
-_INT4, load4, store4 = define_vector("Int4", _VECTOR, 4, {operator.add: "add", operator.sub: "sub"})
+_INT4, load4, store4 = define_vector(
+    "Int4", _VECTOR, 4, {operator.add: ir.IRBuilder.add, operator.sub: ir.IRBuilder.sub}
+)
 
 
 @_intrinsic

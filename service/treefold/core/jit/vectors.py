@@ -1,12 +1,21 @@
 """Types whose values a kernel holds in vector registers."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import extending, types
 
 _numba: Any = extending
+_Instruction = Callable[..., Any]  # Takes LLVM's builder and two vectors.
+
+ARITHMETIC: dict[Any, _Instruction] = {
+    operator.add: ir.IRBuilder.fadd,
+    operator.sub: ir.IRBuilder.fsub,
+    operator.mul: ir.IRBuilder.fmul,
+    operator.truediv: ir.IRBuilder.fdiv,
+}
 
 
 class Vector(NamedTuple):
@@ -29,9 +38,9 @@ class _InRegisters(_numba.models.PrimitiveModel):
 
 
 def define_vector(
-    name: str, in_llvm: ir.VectorType, align: int, instructions: Mapping[Any, str]
+    name: str, in_llvm: ir.VectorType, align: int, instructions: Mapping[Any, _Instruction]
 ) -> Vector:
-    """`instructions` gives LLVM's name for each operator, which then works place by place."""
+    """`instructions` gives LLVM's code for each operator, which then works place by place."""
     kind = _VectorType(name)
     _IN_LLVM[name] = in_llvm
 
@@ -61,11 +70,11 @@ def define_vector(
     return Vector(kind, load, store)
 
 
-def _define_operator(kind: _VectorType, function: Any, instruction: str) -> None:
+def _define_operator(kind: _VectorType, function: Any, instruction: _Instruction) -> None:
     @_numba.type_callable(function)
     def result_type(context: Any) -> Any:
         return lambda left, right: kind if left == right == kind else None
 
     @_numba.lower_builtin(function, kind, kind)
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments)
+        return instruction(builder, *arguments)
