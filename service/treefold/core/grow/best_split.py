@@ -7,9 +7,11 @@ import numpy as np
 from treefold.core.data.ranks import RankedColumns
 from treefold.core.grow.category_splits import order_by_target, score_branches
 from treefold.core.grow.column_counts import (
+    count_all_ranks,
     count_column,
     count_sparse_column,
     gather_keys,
+    has_few_ranks,
     put_missing_next,
 )
 from treefold.core.grow.gain_ratio import choose_by_ratio, rate_column
@@ -183,6 +185,10 @@ def _try_column(
         listing = columns.sparse[unsigned(info.sparse_start) :][: unsigned(info.n_sparse)]
         size = count_sparse_column(listing, scratch, node, rows)
         if size == 0:
+            return False
+    elif params.splitter != RANDOM_SPLITS and has_few_ranks(info, node):
+        size = count_all_ranks(columns, info, scratch, node, rows, params.min_samples_leaf > 1)
+        if (scratch.entries[0] ^ scratch.entries[unsigned(size - 1)]) >> 32 == 0:
             return False
     else:
         low, high = gather_keys(columns, info, rows, scratch.keys)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from treefold.core.data.ranks import RankedColumns, rank_mask, word_of_row
-from treefold.core.grow.scratch import CurrentNode, Scratch
+from treefold.core.grow.scratch import MAX_CELLS, CurrentNode, Scratch
 from treefold.core.grow.sort import sort_keys
 from treefold.core.jit.kernel import inlined, low_half, signed, unsigned
 from treefold.core.jit.simd_sort import add_item
 
 # Crossovers measured with the forest fits of benchmarks/.
 _CELLS_PER_ITEM = 2
-_ROWS_PER_KEY_FOR_TURNS = 12
+_ROWS_PER_CELL_FOR_TURNS = 12
 
 
 @inlined
@@ -41,6 +41,22 @@ def put_missing_next(keys: np.ndarray, missing_rank: int) -> int:
 
 
 @inlined
+def has_few_ranks(info: Any, node: CurrentNode) -> bool:
+    """Whether a cell for every rank costs less than finding out which ranks the node has."""
+    n_cells = (info.n_values + 1) * node.width
+    return info.rank_bytes == 1 and n_cells <= min(node.n_rows, MAX_CELLS)
+
+
+@inlined
+def count_all_ranks(
+    columns: RankedColumns, info: Any, scratch: Scratch, node: CurrentNode, rows: np.ndarray, count_rows: bool
+) -> int:
+    """Fill `scratch.entries` straight from a column that has few ranks; give their number."""
+    ranks = columns.ranks[unsigned(info.rank_start) :]
+    return _count(scratch, node, ranks, rows, 0, info.n_values + 1, count_rows)
+
+
+@inlined
 def count_column(
     scratch: Scratch, node: CurrentNode, low: int, high: int, count_rows: bool, by_row: bool
 ) -> int:
@@ -54,7 +70,7 @@ def count_column(
     if not by_row and n_cells <= min(
         _CELLS_PER_ITEM * n_items, len(scratch.items) - scratch.first_cell
     ):
-        return _count(scratch, node, low, n_keys, count_rows)
+        return _count(scratch, node, scratch.keys, None, low, n_keys, count_rows)
     sort_keys(scratch, node.n_rows, low, n_keys)
     if by_row or node.n_outputs == 1:
         return node.n_rows
@@ -63,41 +79,46 @@ def count_column(
 
 
 @inlined
-def _count(scratch: Scratch, node: CurrentNode, low: int, n_keys: int, count_rows: bool) -> int:
-    items, item_slot, item_rows, keys = (
-        scratch.items,
-        scratch.item_slot,
-        scratch.item_rows,
-        scratch.keys,
-    )
+def _key_at(keys: np.ndarray, rows: np.ndarray | None, place: int) -> int:
+    return signed(keys[place] if rows is None else keys[rows[place]])
+
+
+@inlined
+def _count(
+    scratch: Scratch,
+    node: CurrentNode,
+    keys: np.ndarray,
+    rows: np.ndarray | None,
+    low: int,
+    n_keys: int,
+    count_rows: bool,
+) -> int:
+    """`keys` has one for each row of the table, or without `rows` one for each of the node's."""
+    items, item_slot, item_rows = scratch.items, scratch.item_slot, scratch.item_rows
     width, first = node.width, scratch.first_cell
-    cells = items[unsigned(first) :]
+    cells, n_cells = items[unsigned(first) :], n_keys * width
     # Adding to one cell again and again waits on the last sum, so long runs take turns among copies.
-    takes_turns = (
-        width == 1 and node.n_rows >= _ROWS_PER_KEY_FOR_TURNS * n_keys and 4 * n_keys <= len(cells)
-    )
-    for cell in range(n_keys * (4 if takes_turns else width)):
+    takes_turns = node.n_rows >= _ROWS_PER_CELL_FOR_TURNS * n_cells and 4 * n_cells <= len(cells)
+    for cell in range(n_cells * (4 if takes_turns else 1)):
         cells[cell].weight = cells[cell].amount = 0.0
-    origin = first - low * width
-    if takes_turns:
+    origin, turn = first - low * width, n_cells * takes_turns
+    if width == 1:
         for place in range(node.n_rows):
-            add_item(items, origin + keys[place] + (place & 3) * n_keys, place)
-        for cell in range(n_keys):
-            for copy in range(1, 4):
-                add_item(cells, cell, cell + copy * n_keys)
-    elif width == 1:
-        for place in range(node.n_rows):
-            add_item(items, origin + keys[place], place)
+            add_item(items, origin + (place & 3) * turn + _key_at(keys, rows, place), place)
     else:
         for output in range(node.n_outputs):
             for place in range(node.n_rows):
                 item = output * node.n_rows + place
-                add_item(items, origin + keys[place] * width + item_slot[unsigned(item)], item)
+                cell = _key_at(keys, rows, place) * width + item_slot[unsigned(item)]
+                add_item(items, origin + (place & 3) * turn + cell, item)
+    for cell in range(turn):
+        for copy in range(1, 4):
+            add_item(cells, cell, cell + copy * turn)
     if count_rows:
-        item_rows[first : first + n_keys * width] = 0
+        item_rows[first : first + n_cells] = 0
         for place in range(node.n_rows):
             slot = item_slot[place] if width > 1 else 0
-            item_rows[unsigned(origin + keys[place] * width + slot)] += 1
+            item_rows[unsigned(origin + _key_at(keys, rows, place) * width + slot)] += 1
     size = 0
     if width == 1:
         for key in range(n_keys):

@@ -7,7 +7,7 @@ import numpy as np
 from treefold.core.data.targets import Targets
 from treefold.core.grow.params import ENTROPY, GINI, SQUARED_ERROR, GrowthParams
 from treefold.core.grow.scratch import CurrentNode, Scratch
-from treefold.core.jit.kernel import inlined, unsigned
+from treefold.core.jit.kernel import inlined, signed, unsigned
 from treefold.core.tree.nodes import Tree
 
 _TIE = 1e-10
@@ -34,7 +34,9 @@ def compute_node_stats(
             n_values = _weigh_two_classes(targets.labels[0], scratch, rows, weights, slots, values)
             width = 1
         else:
-            n_values = weigh_classes(targets.labels, scratch, rows, weights, slots, values)
+            parent = tree.stats[unsigned(visit.parent)]
+            among = tree.slots[parent.value_start : parent.value_stop] if visit.node else scratch.all_slots
+            n_values = weigh_classes(targets.labels, among, scratch, rows, weights, slots, values)
             # Two classes' Gini impurity is twice the variance of either one's indicator.
             width = 1 if criterion == GINI and n_outputs == 1 and n_values == 2 else n_values
             if n_values > n_outputs:
@@ -126,26 +128,29 @@ def _weigh_two_classes(
 @inlined
 def weigh_classes(
     labels: np.ndarray,
+    among: np.ndarray,
     scratch: Scratch,
     rows: np.ndarray,
     weights: np.ndarray,
     slots: np.ndarray,
     sums: np.ndarray,
 ) -> int:
-    class_weight = scratch.class_weight
-    n_present = 0
+    """List the classes that the rows have, all of which must be `among` those slots."""
+    # Rows take turns among four sums, so that one need not wait for the last.
+    turns = scratch.class_weight
     for output in range(len(labels)):
         target = labels[output]
         for place in range(len(rows)):
-            slot = target[rows[place]]
-            slots[unsigned(n_present)] = slot
-            n_present += class_weight[slot] == 0
-            class_weight[slot] += weights[place]
-    for local in range(n_present):
-        slot = slots[local]
-        scratch.local_slot[slot] = local
-        sums[local] = class_weight[slot]
-        class_weight[slot] = 0
+            turns[unsigned(4 * signed(target[rows[place]]) + (place & 3))] += weights[place]
+    n_present = 0
+    for position in range(len(among)):
+        slot, total = among[position], 0.0
+        for turn in range(4):
+            total += turns[unsigned(4 * signed(slot) + turn)]
+            turns[unsigned(4 * signed(slot) + turn)] = 0.0
+        slots[unsigned(n_present)], sums[unsigned(n_present)] = slot, total
+        scratch.local_slot[slot] = n_present
+        n_present += total > 0
     return n_present
 
 

@@ -83,7 +83,8 @@ class Scratch(NamedTuple):
     row_amounts: np.ndarray  # float64 (n_sampled, n_outputs); for several numeric targets
     totals: np.ndarray  # float64; the node's amount in each slot in use
     saved_totals: np.ndarray  # float64; the same, while C4.5 leaves missing values out of `totals`
-    class_weight: np.ndarray  # float64 (n_slots,); zero between nodes
+    all_slots: np.ndarray  # uint16; 0, 1, ...
+    class_weight: np.ndarray  # float64 (4 * n_slots,); zero between nodes
     local_slot: np.ndarray  # uint32 (n_slots,)
     # The column being tried.
     keys: np.ndarray  # uint32; its ranks for the node's rows
@@ -144,7 +145,8 @@ def allocate(
         saved_totals=np.empty(n_slots),
         left_sums=np.empty(n_slots),
         entropy_terms=np.empty(n_slots),
-        class_weight=np.zeros(n_slots),
+        all_slots=np.arange(n_slots, dtype=np.uint16),
+        class_weight=np.zeros(4 * n_slots),
         local_slot=np.empty(n_slots, np.uint32),
         lane_columns=np.zeros(LANES, np.int64),
         lane_keys=_aligned((MAX_ROWS_IN_LANES, LANES), np.int64),

@@ -198,7 +198,7 @@ def _scan(scratch: Scratch, node: CurrentNode, params: GrowthParams) -> tuple[An
     mean = all_lanes(totals[0] / node.weight)
     scale = all_lanes(node.weight * (2 if params.criterion == GINI else 1))
     left = left_amount = left_squares = overlap = last = all_lanes(0)
-    best = to_beat = all_lanes(-np.inf)
+    best = none = all_lanes(-np.inf)
     for position in range(node.n_rows - params.min_samples_leaf):
         weights = amounts = earlier = whole = all_lanes(0)
         if node.width == 1:
@@ -231,7 +231,7 @@ def _scan(scratch: Scratch, node: CurrentNode, params: GrowthParams) -> tuple[An
         change = (load_lanes(keys, position) ^ load_lanes(keys, position + 1)) & all_lanes(~_PLACE)
         is_allowed = (right > all_lanes(LIGHTEST_SIDE * node.weight)) & (weight > right)
         is_allowed = is_allowed & all_lanes(-signed(position + 1 >= params.min_samples_leaf))
-        is_better = where(change, is_allowed, all_lanes(0)) & (gain > to_beat)
-        best, last = where(is_better, gain, best), where(is_better, all_lanes(position), last)
-        to_beat = where(is_better, gain + all_lanes(node.tolerance), to_beat)
+        gain = where(where(change, is_allowed, all_lanes(0)), gain, none)
+        last = where(gain > best + all_lanes(node.tolerance), all_lanes(position), last)
+        best = in_order(best, gain)[1]
     return best, last

@@ -143,7 +143,7 @@ def _scan_squares(
         all_squares += totals[slot] * totals[slot]
     unsplit = all_squares / weight
     left = left_squares = overlap = 0.0
-    found = -1
+    found, highest = -1, best
     entries, first, stop = cuts
     for position in range(stop):
         item = low_half(entries[position])
@@ -153,11 +153,12 @@ def _scan_squares(
         overlap += amount * totals[slot]
         sums[slot] += amount
         right, right_squares = weight - left, all_squares - 2 * overlap + left_squares
-        score = left_squares * right + right_squares * left
-        is_better = score > (unsplit + best + node.tolerance) * left * right
-        if is_better & _is_cut(entries, position, first, right, weight):
-            best, found = score / (left * right) - unsplit, position
-    return best, found
+        gain = (left_squares * right + right_squares * left) / (left * right) - unsplit
+        # Without branches, and with no step that waits long for the last entry's.
+        gain += 0.0 if _is_cut(entries, position, first, right, weight) else -np.inf
+        found = position if gain > highest + node.tolerance else found
+        highest = gain if gain > highest else highest
+    return highest, found
 
 
 @inlined

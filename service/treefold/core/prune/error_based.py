@@ -117,7 +117,7 @@ def _as_leaf(pruning: _Pruning, visit: Any, start: int) -> tuple[float, float, f
         scratch.rows[visit.start : visit.stop],
         scratch.weights[visit.start :],
     )
-    n_values = weigh_classes(labels, scratch, rows, weights, slots, values)
+    n_values = weigh_classes(labels, scratch.all_slots, scratch, rows, weights, slots, values)
     weight, impurity = to_shares(values[:n_values], 1, ENTROPY)
     estimate = _estimate(weight, weight * _wrong_share(values[:n_values]), pessimism)
     return estimate, weight, impurity / weight, n_values
