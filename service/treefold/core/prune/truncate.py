@@ -41,6 +41,10 @@ def _n_top_gains(params: GrowthParams, limits: np.ndarray) -> int:
     return 0 if np.ptp(limits["max_depth"]) or np.ptp(limits["min_samples_split"]) else n_splits
 
 
+def is_unlimited(table: np.ndarray) -> bool:
+    return table.tolist() == [(UNLIMITED, 2, 0, UNLIMITED, 0)]
+
+
 def truncate(tree: Tree, table: np.ndarray) -> np.ndarray:
     """The leaf maps (n_limits, n_nodes) for each line of a table of LIMITS."""
     size = len(tree.nodes)

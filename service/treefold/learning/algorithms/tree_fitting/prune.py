@@ -7,7 +7,7 @@ import numpy as np
 from treefold.core.data.folds import hold_out
 from treefold.core.prune.error_based import Pessimism, prune_pessimistically
 from treefold.core.prune.reduced_error import ValidationRows, prune_on_validation
-from treefold.core.prune.truncate import truncate
+from treefold.core.prune.truncate import is_unlimited, truncate
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import Tree
 from treefold.core.tree.pack import Truncated, pack
@@ -43,7 +43,7 @@ class Pruner:
 
     def _prune(self, grown: Tree, limits: np.ndarray, learner: ExactTrees) -> Truncated:
         tree, data, parameters = grown, self._data, learner.parameters
-        [leaf_map] = truncate(tree, limits)
+        [leaf_map] = [_whole(tree)] if is_unlimited(limits) else truncate(tree, limits)
         if parameters.pruning == "error_based" and not learner.skips_pruning:
             sample = learner.population(data, self.rows)
             pessimism = Pessimism.of(parameters.confidence, parameters.subtree_raising)
@@ -54,5 +54,9 @@ class Pruner:
             tree = prune_on_validation(tree, leaf_map, self._validation)
         if tree is not grown:
             # The leaf map has been applied, and raising may have moved its nodes.
-            leaf_map = np.arange(len(tree.nodes), dtype=np.uint32)
+            leaf_map = _whole(tree)
         return Truncated(tree, leaf_map)
+
+
+def _whole(tree: Tree) -> np.ndarray:
+    return np.arange(len(tree.nodes), dtype=np.uint32)
