@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.samples import fit, mixed_matrix, training_data
+from treefold.core.grow.scratch import MAX_ROWS_IN_LANES
+from treefold.core.jit.simd_lanes import LANES
 from treefold.core.tree.nodes import LEAF, SUBSET
 
 
@@ -93,6 +95,17 @@ def test_every_split_is_the_best_there_is(
         if depth == 0:
             child = nodes[position]["child"]
             pending += [(child, rows[~right], 1), (child + 1, rows[right], 1)]
+
+
+def test_a_small_node_of_any_size_finds_a_clean_cut_in_any_lane():
+    random = np.random.default_rng(0)
+    for n_rows in range(2, MAX_ROWS_IN_LANES + 2):
+        for column in range(LANES + 1):
+            matrix = np.zeros((n_rows, LANES + 1))
+            matrix[:, column], cut = random.permutation(n_rows), random.integers(1, n_rows)
+            answers = (matrix[:, column] >= cut).astype(int)
+            root, *leaves = fit(training_data(matrix, answers)).trees.nodes
+            assert (root["column"], root["operand"], len(leaves)) == (column, cut - 0.5, 2)
 
 
 def test_adjacent_floats_are_told_apart():

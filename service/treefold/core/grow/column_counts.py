@@ -49,7 +49,12 @@ def has_few_ranks(info: Any, node: CurrentNode) -> bool:
 
 @inlined
 def count_all_ranks(
-    columns: RankedColumns, info: Any, scratch: Scratch, node: CurrentNode, rows: np.ndarray, count_rows: bool
+    columns: RankedColumns,
+    info: Any,
+    scratch: Scratch,
+    node: CurrentNode,
+    rows: np.ndarray,
+    count_rows: bool,
 ) -> int:
     """Fill `scratch.entries` straight from a column that has few ranks; give their number."""
     ranks = columns.ranks[unsigned(info.rank_start) :]

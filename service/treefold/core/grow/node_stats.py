@@ -35,7 +35,11 @@ def compute_node_stats(
             width = 1
         else:
             parent = tree.stats[unsigned(visit.parent)]
-            among = tree.slots[parent.value_start : parent.value_stop] if visit.node else scratch.all_slots
+            among = (
+                tree.slots[parent.value_start : parent.value_stop]
+                if visit.node
+                else scratch.all_slots
+            )
             n_values = weigh_classes(targets.labels, among, scratch, rows, weights, slots, values)
             # Two classes' Gini impurity is twice the variance of either one's indicator.
             width = 1 if criterion == GINI and n_outputs == 1 and n_values == 2 else n_values

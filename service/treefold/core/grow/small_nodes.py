@@ -84,17 +84,12 @@ def score_lanes(
     starts = widths = masks = missing = is_subset = all_lanes(0)
     for lane in range(LANES):
         info = columns.info[unsigned(scratch.lane_columns[lane])]
-        starts, widths = (
-            with_lane(starts, lane, info.rank_start),
-            with_lane(widths, lane, info.rank_bytes),
-        )
-        masks, missing = (
-            with_lane(masks, lane, rank_mask(info)),
-            with_lane(missing, lane, info.n_values),
-        )
-        is_subset = with_lane(
-            is_subset, lane, -(info.is_category & (info.n_values <= MAX_SUBSET_LEVELS))
-        )
+        starts = with_lane(starts, lane, info.rank_start)
+        widths = with_lane(widths, lane, info.rank_bytes)
+        masks = with_lane(masks, lane, rank_mask(info))
+        missing = with_lane(missing, lane, info.n_values)
+        has_subsets = info.is_category & (info.n_values <= MAX_SUBSET_LEVELS)
+        is_subset = with_lane(is_subset, lane, -signed(has_subsets))
     low, high = all_lanes(np.inf), all_lanes(0)
     for place in range(node.n_rows):
         words = all_lanes(0)
@@ -162,14 +157,10 @@ def _lead_with_means(scratch: Scratch, n_rows: int, wanted: Any) -> None:
         weights = amounts = all_lanes(0)
         for lane in range(LANES):
             cell = _cell(scratch, place, lane)
-            weights, amounts = (
-                with_lane(weights, lane, cell.weight),
-                with_lane(amounts, lane, cell.amount),
-            )
-        means, keys = (
-            amounts / weights + all_lanes(_NEAR_ZERO),
-            load_lanes(scratch.lane_keys, place),
-        )
+            weights = with_lane(weights, lane, cell.weight)
+            amounts = with_lane(amounts, lane, cell.amount)
+        means = amounts / weights + all_lanes(_NEAR_ZERO)
+        keys = load_lanes(scratch.lane_keys, place)
         led = means ^ (means ^ keys) & all_lanes(_CATEGORY_AND_PLACE)
         store_lanes(scratch.lane_keys, place, where(wanted, led, keys))
     for place in range(n_rows):
@@ -195,7 +186,7 @@ def _scan(scratch: Scratch, node: CurrentNode, params: GrowthParams) -> tuple[An
     for slot in range(node.width):
         store_lanes(sums, slot, all_lanes(0))
         all_squares += totals[slot] * totals[slot]
-    mean = all_lanes(totals[0] / node.weight)
+    mean, unsplit = all_lanes(totals[0] / node.weight), all_lanes(all_squares / node.weight)
     scale = all_lanes(node.weight * (2 if params.criterion == GINI else 1))
     left = left_amount = left_squares = overlap = last = all_lanes(0)
     best = none = all_lanes(-np.inf)
@@ -204,10 +195,8 @@ def _scan(scratch: Scratch, node: CurrentNode, params: GrowthParams) -> tuple[An
         if node.width == 1:
             for lane in range(LANES):
                 item = items[unsigned(keys[position, lane] & _PLACE)]
-                weights, amounts = (
-                    with_lane(weights, lane, item.weight),
-                    with_lane(amounts, lane, item.amount),
-                )
+                weights = with_lane(weights, lane, item.weight)
+                amounts = with_lane(amounts, lane, item.amount)
             left, left_amount = left + weights, left_amount + amounts
             right, excess = weight - left, left_amount - left * mean
             gain = scale * excess * excess / (left * right)
@@ -216,18 +205,14 @@ def _scan(scratch: Scratch, node: CurrentNode, params: GrowthParams) -> tuple[An
                 place = unsigned(keys[position, lane] & _PLACE)
                 slot, added = scratch.item_slot[place], items[place].weight
                 weights = with_lane(weights, lane, added)
-                earlier, whole = (
-                    with_lane(earlier, lane, sums[slot, lane]),
-                    with_lane(whole, lane, totals[slot]),
-                )
+                earlier = with_lane(earlier, lane, sums[slot, lane])
+                whole = with_lane(whole, lane, totals[slot])
                 sums[slot, lane] += added
             left, overlap = left + weights, overlap + weights * whole
             left_squares = left_squares + weights * (earlier + earlier + weights)
             right = weight - left
             right_squares = all_lanes(all_squares) - overlap - overlap + left_squares
-            gain = (left_squares * right + right_squares * left) / (left * right) - all_lanes(
-                all_squares / node.weight
-            )
+            gain = (left_squares * right + right_squares * left) / (left * right) - unsplit
         change = (load_lanes(keys, position) ^ load_lanes(keys, position + 1)) & all_lanes(~_PLACE)
         is_allowed = (right > all_lanes(LIGHTEST_SIDE * node.weight)) & (weight > right)
         is_allowed = is_allowed & all_lanes(-signed(position + 1 >= params.min_samples_leaf))

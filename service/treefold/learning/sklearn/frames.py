@@ -77,7 +77,9 @@ def learn_frame(frame: Any, categorical: Collection[object]) -> tuple[Encoder, n
     return encoder, np.array([line for _, lines in learnt for line in lines]).T
 
 
-def _learn_column(name: str, series: pd.Series, as_category: bool) -> tuple[Feature, list[np.ndarray]]:
+def _learn_column(
+    name: str, series: pd.Series, as_category: bool
+) -> tuple[Feature, list[np.ndarray]]:
     """Also gives its lines of the matrix. Categories are worked on once for each distinct value."""
     places: Any = slice(None)
     cells: Any = series
