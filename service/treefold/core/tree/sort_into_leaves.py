@@ -9,6 +9,8 @@ import numpy as np
 from treefold.core.jit.kernel import inlined, kernel, low_half, signed, unsigned
 from treefold.core.tree.nodes import LEAF, MISSING_BIT, MULTIWAY, SUBSET, THRESHOLD
 
+# So few cells are worth a copy without the other rows, which then stays in the processor's cache.
+_CACHED_CELLS = 1 << 18
 # The rows that have reached a node lie from `start` to `stop`, and take `branch` or a later one.
 _VISIT = np.dtype([(name, np.uint64) for name in ("node", "branch", "start", "stop")], align=True)
 
@@ -17,6 +19,8 @@ class LeafFinder:
     """For the same rows in any number of trees, on any thread."""
 
     def __init__(self, matrix: np.ndarray, rows: np.ndarray) -> None:
+        if len(rows) * matrix.shape[1] <= _CACHED_CELLS:
+            matrix, rows = matrix.T.take(rows, axis=1).T, np.arange(len(rows))
         self._columns = np.require(matrix.T, np.float64, ["C", "W"])
         # A row's place among `rows` in the high half, and its number in the low half.
         self._entries = np.arange(len(rows), dtype=np.uint64) << unsigned(32) | unsigned(rows)
