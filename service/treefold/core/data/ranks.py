@@ -11,7 +11,7 @@ from treefold.core.jit.threads import blocks, ordered_map
 MAX_COLUMNS = 65_535  # A node names its column in 16 bits.
 _NARROW_VALUES = 255
 _HASH_BITS = 11
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 16
 
 COLUMN = np.dtype(
     [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold.core.jit.kernel import inlined, kernel, signed
+from treefold.core.jit.kernel import kernel, signed, unsigned
 from treefold.core.tree.node_table import NodeTable
 from treefold.core.tree.nodes import LEAF, NODE, Tree, impurity_decrease, make_leaf, n_branches
 
@@ -38,28 +38,41 @@ def pack(
     hard_voting: bool,
 ) -> NodeTable:
     """Keep what each leaf map leaves of its grown tree, before the next tree is asked for."""
-    packed = _Packed(
-        roots=np.empty(n_trees, np.uint32),
-        nodes=np.empty(0, NODE),
-        weight=np.empty(0, np.float32),
-        impurity=np.empty(0, np.float32),
-        value_start=np.zeros(1, np.uint32),
-        slots=np.empty(0, np.uint16),
-        values=np.empty(0),
-        decreases=np.zeros((n_trees, len(is_category))),
-        depths=np.empty(n_trees, np.uint32),
-    )
     n_nodes = n_values = 0
     for number, (tree, leaf_map) in enumerate(trees):
-        root, sources = n_nodes, np.empty(len(tree.nodes), np.uint32)
-        n_nodes, n_values = _pack(tree, leaf_map, sources, packed, number, root)
-        if n_nodes > len(packed.nodes) or n_values > len(packed.values):
-            n_to_come = n_trees - number - 1
-            room = 1 + 1.25 * n_to_come / (number + 1)
-            _resize(packed, int(n_nodes * room), int(n_values * room))
-            _pack(tree, leaf_map, sources, packed, number, root)
+        most_nodes, most_values = n_nodes + len(tree.nodes), n_values + _most_values(tree)
+        room = 1 + 1.25 * (n_trees - number - 1) / (number + 1)
+        sizes = int(most_nodes * room), int(most_values * room)
+        if number == 0:
+            packed = _allocate(n_trees, len(is_category), *sizes)
+        elif most_nodes > len(packed.nodes) or most_values > len(packed.values):
+            _resize(packed, *sizes)
+        sources = np.empty(len(tree.nodes), np.uint32)
+        n_nodes, n_values = _pack(tree, leaf_map, sources, packed, number, n_nodes, n_values)
     _resize(packed, n_nodes, n_values)
     return NodeTable(*packed, slot_start, is_category, hard_voting)
+
+
+def _most_values(tree: Tree) -> int:
+    """Empty branches share their parent's values, which are then packed once for each."""
+    return int(
+        tree.stats["value_stop"].sum(dtype=np.int64) - tree.stats["value_start"].sum(dtype=np.int64)
+    )
+
+
+def _allocate(n_trees: int, n_columns: int, n_nodes: int, n_values: int) -> _Packed:
+    """Pages that are never written take no memory."""
+    return _Packed(
+        roots=np.empty(n_trees, np.uint32),
+        nodes=np.empty(n_nodes, NODE),
+        weight=np.empty(n_nodes, np.float32),
+        impurity=np.empty(n_nodes, np.float32),
+        value_start=np.empty(n_nodes + 1, np.uint32),
+        slots=np.empty(n_values, np.uint16),
+        values=np.empty(n_values),
+        decreases=np.zeros((n_trees, n_columns)),
+        depths=np.empty(n_trees, np.uint32),
+    )
 
 
 def _resize(packed: _Packed, n_nodes: int, n_values: int) -> None:
@@ -96,51 +109,40 @@ def join(parts: Iterable[NodeTable], n_parts: int) -> NodeTable:
     return replace(part, **arrays)  # type: ignore[arg-type]
 
 
-@inlined
-def _list_kept(tree: Tree, leaf_map: np.ndarray, sources: np.ndarray) -> tuple[int, int]:
-    sources[0] = 0
-    position, size, n_values = 0, 1, 0
-    while position < size:
-        source = sources[position]
-        node = tree.nodes[source]
-        if node.kind != LEAF and leaf_map[node.child] == node.child:
-            for child in range(node.child, node.child + n_branches(node)):
-                sources[size] = child
-                size += 1
-        else:
-            n_values += signed(tree.stats[source].value_stop - tree.stats[source].value_start)
-        position += 1
-    return size, n_values
-
-
 @kernel
 def _pack(
-    tree: Tree, leaf_map: np.ndarray, sources: np.ndarray, packed: _Packed, number: int, root: int
+    tree: Tree,
+    leaf_map: np.ndarray,
+    sources: np.ndarray,
+    packed: _Packed,
+    number: int,
+    root: int,
+    n_values: int,
 ) -> tuple[int, int]:
-    """Give the numbers of nodes and values with this tree. It is written only if they fit."""
+    """Write the tree level by level, and give the numbers of nodes and values with it."""
     roots, nodes, weight, impurity, value_start, slots, values, decreases, depths = packed
-    size, n_own_values = _list_kept(tree, leaf_map, sources)
-    n_values = signed(value_start[root])
-    if root + size > len(nodes) or n_values + n_own_values > len(values):
-        return root + size, n_values + n_own_values
+    sources[0] = 0
+    position, depth = root, 0
     next_child = level_stop = root + 1
-    depth = 0
-    for position in range(root, root + size):
+    while position < next_child:
         if position == level_stop:
             depth, level_stop = depth + 1, next_child
-        source = sources[position - root]
+        source, at = sources[unsigned(position - root)], unsigned(position)
         node, stats = tree.nodes[source], tree.stats[source]
-        weight[position], impurity[position] = stats.weight, stats.impurity
-        value_start[position] = n_values
+        weight[at], impurity[at], value_start[at] = stats.weight, stats.impurity, n_values
         if node.kind != LEAF and leaf_map[node.child] == node.child:
-            nodes[position] = node
-            nodes[position].child = next_child
-            next_child += n_branches(node)
+            nodes[at] = node
+            nodes[at].child = next_child
+            for branch in range(n_branches(node)):
+                sources[unsigned(next_child - root)] = node.child + branch
+                next_child += 1
             decreases[number, node.column] += impurity_decrease(tree, signed(source))
         else:
-            make_leaf(nodes[position], position)
+            make_leaf(nodes[at], position)
             for entry in range(stats.value_start, stats.value_stop):
-                slots[n_values], values[n_values] = tree.slots[entry], tree.values[entry]
+                slots[unsigned(n_values)] = tree.slots[entry]
+                values[unsigned(n_values)] = tree.values[entry]
                 n_values += 1
-    roots[number], depths[number], value_start[root + size] = root, depth, n_values
-    return root + size, n_values
+        position += 1
+    roots[number], depths[number], value_start[position] = root, depth, n_values
+    return position, n_values
