@@ -51,11 +51,13 @@ def test_only_a_few_rows_are_gathered():
     assert model.sizes == [FEW_ROWS, 2]
 
 
-def test_gathering_pauses_after_a_lone_request_and_starts_again():
+def test_gathering_pauses_after_many_lone_requests_and_starts_again():
     model, gatherer = Multiplier(1), Gatherer()
-    in_one_turn((model, [1]), gatherer=gatherer)
-    assert in_one_turn(*[(model, [2])] * 10, gatherer=gatherer) == [[2]] * 10
-    assert model.sizes == [1] * 8 + [3]
+    for _ in range(100):
+        in_one_turn((model, [1]), gatherer=gatherer)
+    for _ in range(10):
+        assert in_one_turn(*[(model, [2])] * 8, gatherer=gatherer) == [[2]] * 8
+    assert model.sizes[:108] == [1] * 108 and model.sizes[-1] == 8
 
 
 def test_a_failing_request_fails_alone():

@@ -13,8 +13,9 @@ import numpy as np
 from treefold.core.predict.sum_coded import FEW_ROWS
 from treefold.learning.model.model import Model
 
-# Looking for company costs a turn of the loop, so after a request that found none, these do not look.
-_SENT_ALONE = 7
+# Looking for company costs a turn of the loop. Once this many requests in a row have come alone,
+# only one in this many looks. It is prime, so that with clients in step it is not always a turn's last.
+_LONE_REQUESTS = 31
 
 
 class _Gathered:
@@ -27,13 +28,13 @@ class _Gathered:
 class Gatherer:
     def __init__(self) -> None:
         self._open: dict[Model, _Gathered] = {}
-        self._n_to_send_alone = 0
+        self._n_alone = 0
 
     async def predict_values(self, model: Model, matrix: np.ndarray) -> np.ndarray:
-        if self._n_to_send_alone:
-            self._n_to_send_alone -= 1
-            return model.predict_values(matrix)
         gathered = self._open.get(model)
+        self._n_alone = 0 if gathered else self._n_alone + 1
+        if self._n_alone > _LONE_REQUESTS and self._n_alone % _LONE_REQUESTS:
+            return model.predict_values(matrix)
         # Many rows at once could make a large model code its nodes, while the event loop waits.
         if gathered is None or gathered.n_rows + len(matrix) > FEW_ROWS:
             gathered = self._open[model] = _Gathered()
@@ -45,10 +46,7 @@ class Gatherer:
         finally:
             if self._open.get(model) is gathered:
                 del self._open[model]
-        if len(gathered.waiting) == 1:
-            self._n_to_send_alone = _SENT_ALONE
-        elif gathered.waiting:
-            self._n_to_send_alone = 0
+        if len(gathered.waiting) > 1:
             matrices, gathered.waiting = gathered.waiting, []
             with suppress(Exception):  # Each then goes alone, so only a request at fault fails.
                 gathered.values = model.predict_values(np.concatenate(matrices))
