@@ -1,5 +1,6 @@
 """Give a command a service of its own, on the data directory that `serve` would open."""
 
+import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ def own_client(data_dir: Path | None, stores: bool, runs_jobs: bool) -> Iterator
         options["log_level"] = "error"
     settings = read_settings(**options)
     with ExitStack() as running:
+        running.callback(gc.freeze)  # Or Python would collect every module's objects as it exits.
         if not (stores or settings.database_url or settings.data_dir.exists()):
             # Looking for data must not leave an empty data directory behind.
             options["data_dir"] = running.enter_context(TemporaryDirectory())
