@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -74,8 +73,5 @@ def _cost(content: bytes) -> tuple[float, float]:
     with running_service(workers=0, log_level="error") as service:
         service.upload(content[: content.index(b"\n", 100_000)])
         with peak_memory(service) as sizes:
-            start = time.perf_counter()
-            service.upload(content)
-            seconds = time.perf_counter() - start
-
+            [seconds] = median_seconds({"ours": partial(service.upload, content)}, 3).values()
     return seconds, (max(sizes) - sizes[0]) / _MIB
