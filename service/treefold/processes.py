@@ -4,6 +4,7 @@ This module imports next to nothing, so that a command can start a child before 
 """
 
 import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -79,7 +81,8 @@ def call_in_child(
     check: Callable[[], None],
 ) -> Result:
     """Call a function in a child that ends with the call, or as soon as `check` raises."""
-    child = Child(name, _answer_calls, None)
+    # Much of its short life goes to imports, which make many objects and no garbage.
+    child = Child(name, _answer_calls, partial(gc.set_threshold, 100_000))
     try:
         child.pipe.send((function, arguments))
         while not child.pipe.poll(_SECONDS_BETWEEN_CHECKS):
