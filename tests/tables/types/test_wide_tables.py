@@ -32,6 +32,7 @@ def test_columns_typed_together_are_as_those_typed_alone(monkeypatch, strays, is
     if is_long:
         monkeypatch.setattr(wide_tables, "_MOST_ROWS", 10)
         monkeypatch.setattr(wide_tables, "_MOST_TEXTS", 23)
+        monkeypatch.setattr(reading, "_FEWEST_ROWS_FOR_THREADS", 10)
     draw, columns = random.Random(len(strays)), {}
     for number in range(600):
         make = draw.choice(PLAIN)
@@ -47,6 +48,7 @@ def test_columns_typed_together_are_as_those_typed_alone(monkeypatch, strays, is
 
     together = read(content)
     monkeypatch.setattr(reading, "type_plain_columns", only_count)
+    monkeypatch.setattr(reading, "_FEWEST_ROWS_FOR_THREADS", 100)
     alone = read(content)
     assert 150 < n_plain[0] < 450
     assert together.table.columns == alone.table.columns
