@@ -10,6 +10,7 @@ from treefold.core.boost.state import BoostParams, BoostRows, Fit
 from treefold.core.boost.team import help_out
 from treefold.core.jit.kernel import inlined, kernel
 from treefold.core.jit.random import derive
+from treefold.core.jit.references import by_reference
 from treefold.core.tree.nodes import ABOVE_ALL, MISSING_BIT, SUBSET, THRESHOLD, make_leaf
 
 PROGRESS = np.dtype([("n_rounds", np.int64), ("best_rounds", np.int64), ("best_loss", np.float64)])
@@ -46,6 +47,7 @@ def run_rounds(
     On any shard but 0, give first what `help_out` does. One kernel serves both roles, so that the
     phases are compiled once.
     """
+    fit, out = by_reference(fit), by_reference(out)
     if shard:
         return help_out(fit, shard), 0, 0
     progress, n_trees, n_nodes, n_values = stopping.progress[0], 0, 0, 0
@@ -57,12 +59,17 @@ def run_rounds(
             if len(out.roots):
                 n_values = _write_tree(fit, out, n_trees, n_nodes, n_values)
                 n_trees, n_nodes = n_trees + 1, n_nodes + size
-        end_round(fit.params, fit.rows, stopping)
+        _end_round(fit.params, fit.rows, stopping)
     return n_trees, n_nodes, n_values
 
 
 @kernel
 def end_round(params: BoostParams, rows: BoostRows, stopping: Stopping) -> None:
+    _end_round(by_reference(params), by_reference(rows), stopping)
+
+
+@inlined
+def _end_round(params: BoostParams, rows: BoostRows, stopping: Stopping) -> None:
     progress = stopping.progress[0]
     progress.n_rounds += 1
     if stopping.patience:

@@ -13,6 +13,7 @@ from treefold.core.grow.partition import partition
 from treefold.core.grow.scratch import Scratch, allocate
 from treefold.core.jit.kernel import inlined, kernel, signed, unsigned
 from treefold.core.jit.random import derive
+from treefold.core.jit.references import by_reference
 from treefold.core.tree.nodes import LEAF, NODE, NODE_STATS, Tree, make_leaf, n_branches
 
 # Truncation works its gains out anew, to within this share of the root's impurity.
@@ -80,6 +81,8 @@ def _grow(
     seed: int,
 ) -> tuple[int, int]:
     """Give the numbers of nodes and values, or zeros if a table or a stack has run out of room."""
+    columns, params = by_reference(columns), by_reference(params)
+    scratch, tree = by_reference(scratch), by_reference(tree)
     root = scratch.pending[0]
     root.node = root.parent = root.start = root.constant = 0
     root.stop = root.top = n_rows

@@ -12,7 +12,8 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from treefold.core.jit.cache import cache_folder, compile_lock
-from treefold.core.jit.linking import LinkOnlyCompiler
+from treefold.core.jit.call_types import remembering_call_types
+from treefold.core.jit.linking import LinkOnlyCompiler, UnaliasedCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -57,7 +58,8 @@ def kernel(function: Function) -> Function:
     load_or_compile = dispatcher.compile
 
     def one_process_at_a_time(signature: object) -> object:
-        with global_compiler_lock, compile_lock(f"{folder.name}-{function.__name__}"):
+        name = f"{folder.name}-{function.__name__}"
+        with global_compiler_lock, compile_lock(name), remembering_call_types():
             return load_or_compile(signature)
 
     dispatcher.compile = one_process_at_a_time
@@ -70,5 +72,8 @@ def inlined(function: Function) -> Function:
 
 
 def called(function: Function) -> Function:
-    """As `inlined`, for a large function that is called in several places and should exist once."""
-    return cast(Function, _njit(**_LINKED)(function))
+    """As `inlined`, for a large function that is called in several places and should exist once.
+
+    It takes numbers and references only, since LLVM is told that no two of its pointers overlap.
+    """
+    return cast(Function, _njit(**_LINKED | {"pipeline_class": UnaliasedCompiler})(function))

@@ -29,3 +29,12 @@ class LinkOnlyCompiler(compiler.Compiler):
         super().__init__(*arguments)
         state: Any = self.state
         state.library = _LinkedLibrary(state.targetctx.codegen(), "linked")
+
+
+class UnaliasedCompiler(LinkOnlyCompiler):
+    """Without this, a loop would read a reference's fields again after each store."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        state: Any = self.state
+        state.flags.noalias = True
