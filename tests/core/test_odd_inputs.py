@@ -195,6 +195,18 @@ def test_stopping_early_for_few_leaves_changes_no_tree(seed):
     np.testing.assert_array_equal(short.values, full.values)
 
 
+@pytest.mark.parametrize("seed", range(N_CASES))
+def test_a_tree_grown_from_one_with_smaller_leaves_is_the_tree_grown_alone(seed):
+    training, learner, rows = odd_case(seed, CHOICES, EXACT[3:])
+    limits, sizes = limits_of([learner], len(rows)), dict.fromkeys([1, 2, 7, 30], 1)
+    guided = grow_trees(learner, Growth(training, rows, 0), limits, range(1), copy_tree, sizes)
+    for size, tree in zip(sizes, guided, strict=True):
+        alone = grow_first(training, learner.with_params({"min_samples_leaf": size}), limits, rows)
+        ours, theirs = (whole(training, each, truncate(each, limits)[0]) for each in (tree, alone))
+        for name in ("nodes", "weight", "impurity", "slots", "values"):
+            np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
+
+
 BOOSTING = {
     "max_leaf_nodes": [2, None],
     "max_depth": [1, 3],

@@ -5,7 +5,7 @@ from tests.support.samples import customers
 from tests.support.service import Service
 from tests.support.waiting import eventually
 
-LONG = {"target": "spend", "params": {"n_estimators": 300}, "grid": {"min_samples_leaf": [1, 2]}}
+LONG = {"target": "spend", "params": {"n_estimators": 300}, "grid": {"max_samples": [0.9, 1.0]}}
 
 
 def wait_until_running(service, job):

@@ -19,7 +19,7 @@ def problem(response):
 
 
 def test_a_database_outage_costs_a_running_job_nothing(tmp_path):
-    request = {"target": "spend", "grid": {"min_samples_leaf": [1, 2, 3, 4, 5]}}
+    request = {"target": "spend", "grid": {"max_samples": [0.6, 0.7, 0.8, 0.9, 1.0]}}
     with (
         Postgres() as postgres,
         Service(tmp_path, database_url=postgres.new_database(), lease_seconds=2) as service,

@@ -36,7 +36,7 @@ def request_for(number):
         "target": ["spend", "churn"][number % 2],
         "algorithm": ["random_forest", "extra_trees", "voting_forest"][number % 3],
         "params": {"n_estimators": 40 if is_long else 4},
-        "grid": {"min_samples_leaf": [1, 2, 3, 5] if is_long else [5], "max_depth": [4, None]},
+        "grid": {"max_samples": [0.6, 0.7, 0.8, 0.9] if is_long else [0.5], "max_depth": [4, None]},
         "seed": number,
         "model_name": f"job-{number}",
     }

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 SEARCH = {
     "target": "spend",
     "params": {"n_estimators": 60},
-    "grid": {"min_samples_leaf": [1, 2, 4, 8], "max_features": [2, 4], "max_depth": [6, None]},
+    "grid": {"max_samples": [0.4, 0.6, 0.8, 1.0], "max_features": [2, 4], "max_depth": [6, None]},
     "refit_on_all": True,
 }
 PRIVATE = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]

@@ -1,5 +1,7 @@
 """The one growth loop."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from treefold.core.data.ranks import RankedColumns
@@ -7,6 +9,7 @@ from treefold.core.data.samples import Population, draw_sample
 from treefold.core.data.targets import Targets
 from treefold.core.grow.best_split import choose_split
 from treefold.core.grow.column_counts import gather_keys
+from treefold.core.grow.guide import NO_GUIDE, copy_node, keeps_split, restore_row_order
 from treefold.core.grow.node_stats import compute_node_stats
 from treefold.core.grow.params import GrowthParams
 from treefold.core.grow.partition import partition
@@ -14,7 +17,7 @@ from treefold.core.grow.scratch import Scratch, allocate
 from treefold.core.jit.kernel import inlined, kernel, signed, unsigned
 from treefold.core.jit.random import derive
 from treefold.core.jit.references import by_reference
-from treefold.core.tree.nodes import LEAF, NODE, NODE_STATS, Tree, make_leaf, n_branches
+from treefold.core.tree.nodes import LEAF, NODE, NODE_STATS, Tree, copy_tree, make_leaf, n_branches
 
 # Truncation works its gains out anew, to within this share of the root's impurity.
 _ROUNDING = 1e-9
@@ -48,16 +51,42 @@ class Grower:
         )
 
     def grow(self, seed: int) -> Tree:
+        return self._grow_anew(seed, self._params)
+
+    def grow_each(self, seed: int, leaf_sizes: Sequence[int]) -> Iterator[Tree]:
+        """The tree for each `min_samples_leaf`, in rising order. See guide.py for which trees."""
+        tree, sample = None, None
+        for leaf_size in leaf_sizes:
+            params = self._params._replace(min_samples_leaf=leaf_size)
+            if tree:
+                guide, sample = copy_tree(tree), sample or self._sample(seed)
+                starts = np.full(len(guide.nodes), -1)
+                restore_row_order(guide, leaf_size, self._scratch, *sample, starts)
+                tree = self._try_to_grow(seed, params, len(sample[0]), guide)
+            tree = tree or self._grow_anew(seed, params)
+            yield tree
+
+    def _sample(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        rows, weights = np.empty(len(self._draws) + 1, np.uint32), np.empty(len(self._draws) + 1)
+        size = draw_sample(self._population, seed, self._draws, rows, weights)
+        return rows[:size], weights[:size]
+
+    def _grow_anew(self, seed: int, params: GrowthParams) -> Tree:
         while True:
-            scratch, table = self._scratch, self._table
+            scratch = self._scratch
             size = draw_sample(self._population, seed, self._draws, scratch.rows, scratch.weights)
-            n_nodes, n_values = _grow(
-                self._columns, self._targets, self._params, scratch, table, size, seed
-            )
-            if n_nodes:
-                nodes, stats, slots, values = table
-                return Tree(nodes[:n_nodes], stats[:n_nodes], slots[:n_values], values[:n_values])
+            if tree := self._try_to_grow(seed, params, size, NO_GUIDE):
+                return tree
             self._allocate(4 * self._room)
+
+    def _try_to_grow(self, seed: int, params: GrowthParams, size: int, guide: Tree) -> Tree | None:
+        n_nodes, n_values = _grow(
+            self._columns, self._targets, params, self._scratch, self._table, guide, size, seed
+        )
+        if not n_nodes:
+            return None
+        nodes, stats, slots, values = self._table
+        return Tree(nodes[:n_nodes], stats[:n_nodes], slots[:n_values], values[:n_values])
 
 
 @inlined
@@ -77,14 +106,15 @@ def _grow(
     params: GrowthParams,
     scratch: Scratch,
     tree: Tree,
+    guide: Tree,
     n_rows: int,
     seed: int,
 ) -> tuple[int, int]:
     """Give the numbers of nodes and values, or zeros if a table or a stack has run out of room."""
     columns, params = by_reference(columns), by_reference(params)
-    scratch, tree = by_reference(scratch), by_reference(tree)
+    scratch, tree, guide = by_reference(scratch), by_reference(tree), by_reference(guide)
     root = scratch.pending[0]
-    root.node = root.parent = root.start = root.constant = 0
+    root.node = root.parent = root.start = root.constant = root.guide = 0
     root.stop = root.top = n_rows
     root.seed, root.priority = seed, np.inf
     top_gains, cutoff = scratch.top_gains[: params.n_top_gains], -np.inf
@@ -107,20 +137,26 @@ def _grow(
             return 0, 0
         stats.value_start = n_values
         rows = scratch.rows[unsigned(start) : unsigned(stop)]
-        current = compute_node_stats(targets, params, scratch, tree, visit)
-        n_values = signed(stats.value_stop)
-        is_too_small = current.n_rows < fewest_to_split or current.weight < 2 * current.min_side
-        if current.impurity <= 0 or is_too_small or stats.depth >= params.max_depth:
-            continue
-        if min(visit.priority, current.impurity) + current.tolerance < cutoff:
-            continue
+        split, node_seed, constant = scratch.splits[0], visit.seed, visit.constant
+        is_copied = keeps_split(guide, visit.guide, params.min_samples_leaf)
+        in_guide = len(guide.nodes)
+        if is_copied:
+            in_guide = copy_node(guide, visit, scratch, tree)
+            n_values = signed(stats.value_stop)
+        else:
+            current = compute_node_stats(targets, params, scratch, tree, visit)
+            n_values = signed(stats.value_stop)
+            is_too_small = current.n_rows < fewest_to_split or current.weight < 2 * current.min_side
+            if current.impurity <= 0 or is_too_small or stats.depth >= params.max_depth:
+                continue
+            if min(visit.priority, current.impurity) + current.tolerance < cutoff:
+                continue
 
-        constant = choose_split(columns, params, scratch, current, rows, visit.constant)
-        split = scratch.splits[0]
-        # The truncation that follows growth applies this limit exactly; here it only saves work.
-        needed = params.min_impurity_decrease * tree.stats[0].weight * (1 - 1e-6)
-        if split.kind == LEAF or split.gain + current.tolerance < needed:
-            continue
+            constant = choose_split(columns, params, scratch, current, rows, visit.constant)
+            # The truncation that follows growth applies this limit exactly; here it only saves work.
+            needed = params.min_impurity_decrease * tree.stats[0].weight * (1 - 1e-6)
+            if split.kind == LEAF or split.gain + current.tolerance < needed:
+                continue
         priority = min(visit.priority, split.gain)
         if len(top_gains) and priority > top_gains[-1]:
             _insert(top_gains, priority)
@@ -128,20 +164,22 @@ def _grow(
         node.kind, node.column, node.operand = split.kind, split.column, split.operand
         node.child = n_nodes
         width = n_branches(node)
-        info = columns.info[unsigned(split.column)]
-        gather_keys(columns, info, rows, scratch.keys)
-        has_room = n_nodes + width <= len(tree.nodes) and n_pending + width <= len(scratch.pending)
-        if not (has_room and partition(scratch, split, info.n_values, start, stop, top)):
+        if n_nodes + width > len(tree.nodes) or n_pending + width > len(scratch.pending):
             return 0, 0
+        if not is_copied:
+            info = columns.info[unsigned(split.column)]
+            gather_keys(columns, info, rows, scratch.keys)
+            if not partition(scratch, split, info.n_values, start, stop, top):
+                return 0, 0
 
         bounds = scratch.branch_starts
         largest = most_rows = 0
         for branch in range(width - 1, -1, -1):
             visit = scratch.pending[unsigned(n_pending)]
-            visit.node, visit.parent = n_nodes + branch, position
+            visit.node, visit.parent, visit.guide = n_nodes + branch, position, in_guide + branch
             visit.start, visit.stop = bounds[branch], bounds[branch + 1]
             visit.top, visit.priority = max(top, bounds[width]), priority
-            visit.seed, visit.constant = derive(current.seed, branch), constant
+            visit.seed, visit.constant = derive(node_seed, branch), constant
             tree.stats[unsigned(visit.node)].depth = stats.depth + 1
             if visit.stop - visit.start > most_rows:
                 largest, most_rows = branch, visit.stop - visit.start

@@ -23,6 +23,7 @@ MAX_ROWS_IN_LANES = 64
 ITEM = np.dtype([("weight", np.float64), ("amount", np.float64)], align=True)
 PENDING = np.dtype(
     [(name, np.int64) for name in ("node", "parent", "start", "stop", "top", "seed", "constant")]
+    + [("guide", np.int64)]  # The same node in the guide; see guide.py.
     + [("priority", np.float64)],  # The least gain on the way from the root.
     align=True,
 )

@@ -72,7 +72,8 @@ def warm_up_forests() -> None:
     data, learner = _data(), RandomForest.configure("classification", _TWO_TREES)
     forest = learner.fit(data, _ROWS, seed=0, n_threads=1)
     fold = Fold(_ROWS[:6], _ROWS[6:])
-    learner.score_fold([learner], FoldScoring(data, fold, _TRUTH, "accuracy", 0, 1))
+    learners = [learner, learner.with_params({"min_samples_leaf": 2})]
+    learner.score_fold(learners, FoldScoring(data, fold, _TRUTH, "accuracy", 0, 1))
     learner.predict_out_of_bag(data, forest, seed=0, n_threads=1)
 
 

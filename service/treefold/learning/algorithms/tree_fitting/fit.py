@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -41,31 +41,41 @@ def grow_trees(
     limits: np.ndarray,
     trees: range,
     digest: Callable[[Tree], Result],
+    leaf_sizes: Mapping[int, int] | None = None,
 ) -> Iterator[Result]:
     """Grow each tree far enough for all `limits`, and yield what `digest` makes of it, in order.
 
     `digest` must copy what it keeps: the next tree overwrites the one that it was given.
+    `leaf_sizes` replaces the learner's `min_samples_leaf`: it has each value in rising order, with
+    how many trees it needs. A tree is then yielded once for each value that needs it.
     """
-    batches, grow = _in_batches(learner, growth, limits, trees)
+    batches, grow = _in_batches(learner, growth, limits, trees, leaf_sizes)
     return chain.from_iterable(
         ordered_map(lambda batch: list(map(digest, grow(batch))), batches, growth.n_threads)
     )
 
 
 def _in_batches(
-    learner: ExactTrees, growth: Growth, limits: np.ndarray, trees: range
+    learner: ExactTrees,
+    growth: Growth,
+    limits: np.ndarray,
+    trees: range,
+    leaf_sizes: Mapping[int, int] | None = None,
 ) -> tuple[list[range], Callable[[range], Iterator[Tree]]]:
     """The trees' numbers in batches, and what grows one of those on the thread that calls it."""
     data, rows, seed, n_threads = growth
     growth_params = loosest_params(learner.growth_params(len(rows), len(data.is_category)), limits)
     population = learner.population(data, rows)
     columns, growers = data.columns, dict[int, Grower]()
+    needs = leaf_sizes or {growth_params.min_samples_leaf: trees.stop}
 
     def grow(batch: range) -> Iterator[Tree]:
         thread = threading.get_ident()
         if thread not in growers:
             growers[thread] = Grower(columns, data.targets, growth_params, population)
-        return (growers[thread].grow(tree_seed(seed, tree)) for tree in batch)
+        for tree in batch:
+            sizes = [size for size, n_trees in needs.items() if tree < n_trees]
+            yield from growers[thread].grow_each(tree_seed(seed, tree), sizes)
 
     share = math.ceil(len(trees) / n_threads / _FEWEST_BATCHES_PER_THREAD)
     size = max(1, min(_ROWS_PER_BATCH // population.n_draws, _MAX_BATCH, share))
@@ -86,8 +96,12 @@ def fit_trees(learner: ExactTrees, growth: Growth, trees: range) -> Ensemble:
 def fit_first_trees(
     data: TrainingData, learners: Sequence[ExactTrees], rows: np.ndarray, seed: int
 ) -> Iterator[Ensemble]:
-    """Each learner's first tree, finished from one growth. The learners share a growth key."""
+    """Each learner's first tree. The learners share a growth key."""
     pruner = Pruner(data, learners[0], rows, seed)
     limits = limits_of(learners, len(pruner.rows))
-    [tree] = grow_trees(learners[0], Growth(data, pruner.rows, seed), limits, range(1), copy_tree)
-    return (Ensemble(pruner.finish([tree], 1, learner)) for learner in learners)
+    sizes = [learner.leaf_size(len(pruner.rows)) for learner in learners]
+    needs, growth = dict.fromkeys(sorted(sizes), 1), Growth(data, pruner.rows, seed)
+    grown = grow_trees(learners[0], growth, limits, range(1), copy_tree, needs)
+    trees = dict(zip(needs, grown, strict=True))
+    for learner, size in zip(learners, sizes, strict=True):
+        yield Ensemble(pruner.finish([trees[size]], 1, learner))

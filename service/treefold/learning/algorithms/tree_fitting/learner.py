@@ -34,7 +34,13 @@ COMMON_PARAMETERS = (
 )
 _FOR_NUMBERS = {"criterion": "squared_error", "voting": "mean", "max_features": None}
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
-_SHARED_GROWTH = {*(LIMITS.names or ()), "n_estimators", "confidence", "subtree_raising"}
+_SHARED_GROWTH = {
+    *(LIMITS.names or ()),
+    "n_estimators",
+    "confidence",
+    "subtree_raising",
+    "min_samples_leaf",
+}
 _own_growth = attrgetter(
     *(name for name in TreeParameters.model_fields if name not in _SHARED_GROWTH)
 )
@@ -75,9 +81,11 @@ class ExactTrees(Algorithm[TreeParameters]):
     def growth_key(self) -> str:
         """Equal for learners that are truncations and prefixes of the same trees.
 
+        A forest's trees for one `min_samples_leaf` are also grown from those for a lower one.
         It is text because a count of 1 and a share of 1.0 compare equal as numbers.
         """
-        return f"{self.name}{_own_growth(self.parameters)}"
+        leaf_size = self.parameters.min_samples_leaf if self.is_single_tree else ""
+        return f"{self.name}{_own_growth(self.parameters)}{leaf_size}"
 
     def as_grown_on(
         self, data: TrainingData, rows: np.ndarray, seed: int
@@ -93,9 +101,14 @@ class ExactTrees(Algorithm[TreeParameters]):
             multiway=self.parameters.categorical_split == "multiway",
             max_features=n_features,
             shuffle_columns=not self.is_single_tree or n_features < n_columns,
-            min_samples_leaf=_count(self.parameters.min_samples_leaf, n_rows),
+            min_samples_leaf=self.leaf_size(n_rows),
             min_weight_fraction_leaf=self.parameters.min_weight_fraction_leaf,
         )
+
+    def leaf_size(self, n_rows: int) -> int:
+        """`min_samples_leaf` as a count."""
+        wanted = self.parameters.min_samples_leaf
+        return wanted if isinstance(wanted, int) else math.ceil(wanted * n_rows)
 
     @cached_property
     def _packed_limits(self) -> bytes:
@@ -163,7 +176,3 @@ def limits_of(learners: Sequence[ExactTrees], n_rows: int) -> np.ndarray:
 def _rescaled(weights: np.ndarray, unit: float) -> np.ndarray:
     scaled = weights / unit
     return np.maximum(scaled, _LEAST_SHARE * scaled.max() * (weights > 0))
-
-
-def _count(count_or_share: float, n_rows: int) -> int:
-    return count_or_share if isinstance(count_or_share, int) else math.ceil(count_or_share * n_rows)

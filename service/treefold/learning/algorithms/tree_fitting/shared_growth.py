@@ -1,6 +1,6 @@
 """Grow once, score many: one fold's scores for learners that share their trees."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from treefold.core.data.folds import shuffled
 from treefold.core.grow.params import GAIN_RATIO_SPLITS
 from treefold.core.jit.threads import blocks
 from treefold.core.predict.sum_leaves import add_truncated_values
-from treefold.core.prune.truncate import truncate
+from treefold.core.prune.truncate import LIMITS, truncate
 from treefold.core.tree.hard_votes import to_hard_votes
 from treefold.core.tree.nodes import Tree, copy_tree
 from treefold.core.tree.sort_into_leaves import LeafFinder
@@ -21,6 +21,8 @@ from treefold.learning.scores.metrics import GroundTruth
 # Votes held at once. A forest with more limits than fit is grown again for the rest.
 _MAX_FOREST_CELLS = 1 << 25
 _MAX_TREE_CELLS = 1 << 20
+# What tells apart the forests with one growth key, but for their number of trees.
+_FOREST = np.dtype([("leaf_size", np.int64), ("limits", LIMITS)], align=True)
 
 
 class Located(NamedTuple):
@@ -58,49 +60,58 @@ def score_shared_growth(learners: Sequence[ExactTrees], scoring: FoldScoring) ->
             )
         return Located(kept, leaves)
 
-    def grow(limits: np.ndarray, n_trees: int) -> Iterable[Located]:
-        return grow_trees(
-            first, Growth(data, fold.train, seed, scoring.n_threads), limits, range(n_trees), locate
-        )
+    growth = Growth(data, fold.train, seed, scoring.n_threads)
+
+    def grow(limits: np.ndarray, needs: dict[int, int]) -> Iterator[Located]:
+        return grow_trees(first, growth, limits, range(max(needs.values())), locate, needs)
 
     limits = limits_of(learners, len(fold.train))
     if first.is_single_tree:
-        [located] = grow(limits, 1)
+        [located] = grow(limits, {first.leaf_size(len(fold.train)): 1})
         return np.concatenate(list(_score_tree(located, limits, sides, scoring)))
-    distinct_limits, line_of = np.unique(limits, return_inverse=True)
-    sizes, scores = (
-        np.array([learner.n_trees for learner in learners]),
-        np.empty((len(learners), 2 + bool(scoring.reported))),
-    )
+    forests = np.empty(len(learners), _FOREST)
+    forests["leaf_size"] = [learner.leaf_size(len(fold.train)) for learner in learners]
+    forests["limits"] = limits
+    forests, line_of = np.unique(forests, return_inverse=True)
+    sizes = np.array([learner.n_trees for learner in learners])
+    scores = np.empty((len(learners), 2 + bool(scoring.reported)))
     at_once = max(1, _MAX_FOREST_CELLS // (len(scored) * data.targets.n_slots))
-    for start in range(0, len(distinct_limits), at_once):
-        some, in_block = (
-            distinct_limits[start : start + at_once],
-            line_of // at_once == start // at_once,
-        )
-        wanted = set(sizes[in_block].tolist())
-        for n_trees, lines in _score_prefixes(
-            grow(some, max(wanted)), some, wanted, sides, scoring
-        ):
-            reached = in_block & (sizes == n_trees)
-            scores[reached] = lines[line_of[reached] - start]
+    for start in range(0, len(forests), at_once):
+        some = np.flatnonzero(line_of // at_once == start // at_once)
+        lines = line_of[some] - start
+        block = forests[start : start + at_once]
+        for n_trees, totals in _sum_prefixes(grow, block, lines, sizes[some], sides):
+            reached = sizes[some] == n_trees
+            scores[some[reached]] = scoring.score(totals[lines[reached]] / n_trees, sides)
     return scores
 
 
-def _score_prefixes(
-    trees: Iterable[Located],
-    limits: np.ndarray,
-    sizes: set[int],
+def _sum_prefixes(
+    grow: Callable[[np.ndarray, dict[int, int]], Iterator[Located]],
+    forests: np.ndarray,
+    lines: np.ndarray,
+    sizes: np.ndarray,
     sides: Sequence[GroundTruth],
-    scoring: FoldScoring,
 ) -> Iterable[tuple[int, np.ndarray]]:
-    totals = np.zeros(
-        (len(limits), sum(len(side.weights) for side in sides), sides[0].targets.n_slots)
+    """The votes of the sorted `forests` after each of `sizes`, which the one at `lines` needs."""
+    n_rows, wanted = sum(len(side.weights) for side in sides), set(sizes.tolist())
+    totals = np.zeros((len(forests), n_rows, sides[0].targets.n_slots))
+    leaf_sizes, starts = np.unique(forests["leaf_size"], return_index=True)
+    needs = {
+        size: int(sizes[forests["leaf_size"][lines] == size].max()) for size in leaf_sizes.tolist()
+    }
+    limits = np.ascontiguousarray(forests["limits"])
+    parts = list(
+        zip(needs.values(), np.split(limits, starts[1:]), np.split(totals, starts[1:]), strict=True)
     )
-    for n_trees, (tree, leaves) in enumerate(trees, start=1):
-        add_truncated_values(tree, truncate(tree, limits), leaves, totals)
-        if n_trees in sizes:
-            yield n_trees, scoring.score(totals / n_trees, sides)
+    trees = grow(limits, needs)
+    for n_trees in range(1, max(wanted) + 1):
+        for n_needed, own_limits, own_totals in parts:
+            if n_trees <= n_needed:
+                tree, leaves = next(trees)
+                add_truncated_values(tree, truncate(tree, own_limits), leaves, own_totals)
+        if n_trees in wanted:
+            yield n_trees, totals
 
 
 def _score_tree(
