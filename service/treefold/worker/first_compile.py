@@ -34,6 +34,7 @@ def _help(pipe: Connection) -> None:
     gc.disable()
     warm_up.warm_up_boosting()
     warm_up.warm_up_prediction()
+    warm_up.warm_up_scoring()
     warm_up.warm_up_forests()
     lower_priority()
     warm_up.warm_up_the_rest()

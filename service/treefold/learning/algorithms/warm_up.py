@@ -70,16 +70,24 @@ def _leaves(n_trees: int, missing: int) -> Ensemble:
 
 def warm_up_forests() -> None:
     data, learner = _data(), RandomForest.configure("classification", _TWO_TREES)
-    forest = learner.fit(data, _ROWS, seed=0, n_threads=1)
+    learner.fit(data, _ROWS, seed=0, n_threads=1)
     fold = Fold(_ROWS[:6], _ROWS[6:])
     learners = [learner, learner.with_params({"min_samples_leaf": 2})]
     learner.score_fold(learners, FoldScoring(data, fold, _TRUTH, "accuracy", 0, 1))
-    learner.predict_out_of_bag(data, forest, seed=0, n_threads=1)
 
 
 def warm_up_boosting() -> None:
     learner = GradientBoosting.configure("classification", _TWO_TREES)
     learner.fit(_data(), _ROWS, seed=0, n_threads=1)
+
+
+def warm_up_scoring() -> None:
+    """What a search needs for its winner. No tree is grown, so this need not wait for a grower."""
+    ensemble = _leaves(GROUP, 0)
+    for n_rows in (FEW_ROWS, LANES):
+        ensemble.predict(np.zeros((n_rows, 1)))
+    leaves = ensemble.predictor.leaves(0, _data().inputs, _ROWS)
+    ensemble.predictor.add_values(leaves, _ROWS, np.zeros((len(_ROWS), 1)))
 
 
 def warm_up_default_search() -> None:
@@ -90,6 +98,7 @@ def warm_up_default_search() -> None:
 
 def warm_up_the_rest() -> None:
     """Once these have been compiled, loading them at need is quick."""
+    warm_up_scoring()
     data = _data()
     for algorithm in (GradientBoosting, RandomForest):
         ensemble = algorithm.configure("classification", _TWO_TREES).fit(data, _ROWS, 0, 1)
