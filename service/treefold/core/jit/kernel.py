@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from treefold.core.jit.cache import cache_folder, compile_lock
 from treefold.core.jit.call_types import remembering_call_types
-from treefold.core.jit.linking import LinkOnlyCompiler, UnaliasedCompiler
+from treefold.core.jit.linking import LinkOnlyCompiler, SeparateCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -76,4 +76,6 @@ def called(function: Function) -> Function:
 
     It takes numbers and references only, since LLVM is told that no two of its pointers overlap.
     """
-    return cast(Function, _njit(**_LINKED | {"pipeline_class": UnaliasedCompiler})(function))
+    # Left unsaid, `forceinline` would be inherited from the caller.
+    options = _LINKED | {"pipeline_class": SeparateCompiler, "forceinline": False}
+    return cast(Function, _njit(**options)(function))

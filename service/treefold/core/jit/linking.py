@@ -25,16 +25,28 @@ class _LinkedLibrary(_numba.JITCodeLibrary):
 
 
 class LinkOnlyCompiler(compiler.Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        state: Any = self.state
-        state.library = _LinkedLibrary(state.targetctx.codegen(), "linked")
-
-
-class UnaliasedCompiler(LinkOnlyCompiler):
-    """Without this, a loop would read a reference's fields again after each store."""
+    library_type = _LinkedLibrary
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         state: Any = self.state
-        state.flags.noalias = True
+        state.library = self.library_type(state.targetctx.codegen(), "linked")
+
+
+class _SeparateLibrary(_LinkedLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
+
+class SeparateCompiler(LinkOnlyCompiler):
+    """For a function that stays one, where LLVM would copy it into each caller."""
+
+    library_type = _SeparateLibrary
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        state: Any = self.state
+        state.flags.noalias = True  # Or a loop would read a reference's fields after each store.
