@@ -10,9 +10,13 @@ from treefold.core.predict.ensemble import Ensemble
 from treefold.core.predict.rank_coded import GROUP
 from treefold.core.predict.shap import contributions
 from treefold.core.predict.sum_coded import FEW_ROWS
+from treefold.core.predict.sum_leaves import add_truncated_values
 from treefold.core.predict.walk import LANES
+from treefold.core.prune.truncate import LIMITS, truncate
 from treefold.core.tree.node_table import NodeTable
-from treefold.core.tree.nodes import NODE, SHARED
+from treefold.core.tree.nodes import NODE, NODE_STATS, SHARED, Tree
+from treefold.core.tree.pack import Truncated, pack
+from treefold.core.tree.sort_into_leaves import LeafFinder
 from treefold.core.tree.trace import find_ends
 from treefold.learning.algorithms.base import FoldScoring
 from treefold.learning.algorithms.boosting.algorithm import GradientBoosting
@@ -82,11 +86,17 @@ def warm_up_boosting() -> None:
 
 
 def warm_up_scoring() -> None:
-    """What a search needs for its winner. No tree is grown, so this need not wait for a grower."""
-    ensemble = _leaves(GROUP, 0)
+    """What a search does with its trees. None is grown, so this need not wait for a grower."""
+    ensemble, data = _leaves(GROUP, 0), _data()
+    trees = ensemble.trees
+    tree = Tree(trees.nodes[:1], np.zeros(1, NODE_STATS), trees.slots, trees.values)
+    leaf_maps = truncate(tree, np.zeros(1, LIMITS))
+    pack([Truncated(tree, leaf_maps[0])], 1, data.targets.slot_start, data.is_category, False)
+    leaves = LeafFinder(data.matrix, _ROWS).leaves_in(tree.nodes)
+    add_truncated_values(tree, leaf_maps, leaves, np.zeros((1, len(_ROWS), 1)))
     for n_rows in (FEW_ROWS, LANES):
         ensemble.predict(np.zeros((n_rows, 1)))
-    leaves = ensemble.predictor.leaves(0, _data().inputs, _ROWS)
+    leaves = ensemble.predictor.leaves(0, data.inputs, _ROWS)
     ensemble.predictor.add_values(leaves, _ROWS, np.zeros((len(_ROWS), 1)))
 
 
