@@ -12,6 +12,7 @@ from tests.support.samples import customers
 from tests.support.service import open_context
 from tests.support.waiting import eventually
 from treefold.errors import InvalidInput, Unavailable
+from treefold.learning.algorithms.tree_fitting.learner import ExactTrees
 from treefold.learning.search.tasks import run_on_threads
 from treefold.operations.jobs import checkpoints, run
 from treefold.operations.jobs.run import run_job
@@ -101,6 +102,14 @@ def test_the_next_attempt_runs_only_what_is_left(context, held, expected):
     assert len(first) == 3 and second and not set(first) & set(second)
     assert outcome_of(context, held.job_id) == expected
     assert saved(context, held) == []
+
+
+def test_scores_are_not_resumed_for_other_candidates(context, held, expected):
+    with pytest.MonkeyPatch.context() as patch:  # A build that shares fewer trees.
+        patch.setattr(ExactTrees, "growth_key", property(lambda learner: str(learner.parameters)))
+        run_until_killed(context, held)
+    run_job(context, hand_over(context, held))
+    assert outcome_of(context, held.job_id) == expected
 
 
 def test_a_damaged_checkpoint_is_only_work_to_repeat(context, held, expected):

@@ -63,7 +63,7 @@ class ScoreGroup:
 
     @property
     def key(self) -> str:
-        return f"score-{self.candidates[0]}-{_fold_name(self.fold, self.outer)}"
+        return f"score-{_group_name(self.candidates)}-{_fold_name(self.fold, self.outer)}"
 
     def run(self, job_data: JobData) -> np.ndarray:
         training, plan = job_data.training, job_data.plan
@@ -115,7 +115,7 @@ class CountLeaves:
 
     @property
     def key(self) -> str:
-        return f"measure-{self.candidates[0]}-{self.outer}"
+        return f"measure-{_group_name(self.candidates)}-{self.outer}"
 
     def run(self, job_data: JobData) -> np.ndarray:
         data, seed = job_data.training.data, job_data.plan.seed
@@ -124,6 +124,11 @@ class CountLeaves:
         return np.array(
             learners[0].count_leaves(learners, learners[0].data_for_fold(data, rows), rows, seed)
         )
+
+
+def _group_name(candidates: tuple[int, ...]) -> str:
+    """With their number, since a checkpoint may come from a build that grouped them otherwise."""
+    return f"{candidates[0]}x{len(candidates)}"
 
 
 def _fold_name(fold: int, outer: int | None) -> str:
