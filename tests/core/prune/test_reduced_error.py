@@ -17,6 +17,12 @@ def test_a_split_that_validation_does_not_support_goes_and_leaves_are_relabelled
     assert forest.predict(matrix[7:])[0] == pytest.approx([1 / 7, 6 / 7])
 
 
+def test_a_leaf_keeps_a_mean_of_zero():
+    matrix = np.arange(40.0)[:, None] % 2
+    tree = fit(training_data(matrix, matrix[:, 0] * 2.5), pruning="reduced_error")
+    assert tree.trees.values.tolist() == [0, 2.5]
+
+
 @pytest.mark.parametrize(
     ("algorithm", "numbers"), [("cart", True), ("cart", False), ("id3", False)]
 )

@@ -1,3 +1,4 @@
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from tests.core.predict.test_shap import answers_for
 from tests.support.samples import fit, mixed_matrix, training_data
 from treefold.errors import InvalidInput
+from treefold.learning.model.file import load_model, save_model
 from treefold.learning.model.model import Model
 from treefold.learning.onnx import ensemble
 from treefold.learning.onnx.export import to_onnx
@@ -62,6 +64,23 @@ def check_equal(model, rows):
     if not model.is_regression:
         assert np.array_equal(np.hstack(results[1::2]), values)
     return values
+
+
+def test_a_stored_tree_whose_leaves_lack_their_zeros_is_exported_whole():
+    model, rows = model_of("numbers", "cart", max_depth=2)
+    trees = model.ensemble.trees
+    n_gone = trees.n_slots + 1  # All of the first leaf's values, and one of the next.
+    sparse = replace(
+        trees,
+        value_start=np.maximum(trees.value_start, n_gone) - n_gone,
+        slots=trees.slots[n_gone:],
+        values=trees.values[n_gone:],
+    )
+    stored = replace(model, ensemble=replace(model.ensemble, trees=sparse))
+    save_model(stored, file := io.BytesIO())
+    loaded = load_model(io.BytesIO(file.getvalue()))
+    assert len(loaded.ensemble.trees.values) == len(trees.values)
+    assert np.array_equal(check_equal(loaded, rows), stored.predict_values(rows))
 
 
 @pytest.mark.parametrize(

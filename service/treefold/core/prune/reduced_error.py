@@ -45,7 +45,8 @@ def prune_on_validation(tree: Tree, leaf_map: np.ndarray, rows: ValidationRows) 
     left, lines = np.flatnonzero(is_left), np.cumsum(is_left) - 1
     values = np.zeros((len(left), targets.n_slots))
     _pool(tree, paths, left, lines, rows, values)
-    owners, slots = np.nonzero(values)
+    # A class that no row has is left out, but a mean of zero is a value like any other.
+    owners, slots = np.nonzero((values != 0) | targets.is_regression)
     bounds = np.searchsorted(left[owners], np.arange(size + 1))
     tree.stats["value_start"], tree.stats["value_stop"] = bounds[:-1], bounds[1:]
     return tree._replace(slots=slots.astype(np.uint16), values=values[owners, slots])

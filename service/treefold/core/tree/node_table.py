@@ -93,6 +93,19 @@ class NodeTable:
             self, **{name: getattr(self, name)[:n].copy() for name, n in lengths.items()}
         )
 
+    def with_every_slot(self) -> "NodeTable":
+        """The same answers, with a zero wherever a leaf has no value for a slot."""
+        is_leaf = self.nodes["kind"] == LEAF
+        values = np.zeros((self.n_leaves, self.n_slots))
+        owners = np.repeat(np.arange(len(values)), np.diff(self.value_start)[is_leaf])
+        values[owners, self.slots] = self.values
+        return replace(
+            self,
+            value_start=(np.append(0, is_leaf.cumsum()) * self.n_slots).astype(np.uint32),
+            slots=np.tile(np.arange(self.n_slots, dtype=np.uint16), len(values)),
+            values=values.ravel(),
+        )
+
     def importances(self) -> np.ndarray:
         """Each column's share of the impurity removed, averaged over the trees that split.
 

@@ -3,6 +3,7 @@
 import io
 import os
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -80,7 +81,12 @@ def unpickle_model(file: IO[bytes]) -> Model:
         raise
     except Exception as error:  # A broken pickle can raise anything.
         raise _damaged("it is cut short, or is not a Treefold model") from error
-    return model_from_plain(stored)
+    model = model_from_plain(stored)
+    trees = model.ensemble.trees
+    if model.is_regression and trees.n_trees == 1:
+        # Release 0.1.0 left a mean of zero out of a tree that it pruned on validation rows.
+        return replace(model, ensemble=replace(model.ensemble, trees=trees.with_every_slot()))
+    return model
 
 
 def _damaged(reason: str) -> DamagedFile:
