@@ -129,6 +129,18 @@ def test_every_kind_arrives_whole(source, files, context):
     assert any(name.startswith("trees/category_values") for name in members_of(files["counts"]))
 
 
+def test_a_small_model_with_many_votes_becomes_onnx_in_a_child(source, monkeypatch):
+    def write_in_child(name, function, arguments, *rest):
+        arguments[-1].write_bytes(b"from a child")
+
+    monkeypatch.setattr(exports, "call_in_child", write_in_child)
+    n_leaves = open_model(source, "classes")[1].ensemble.trees.n_leaves
+    monkeypatch.setattr(exports, "_MOST_ONNX_VOTES", n_leaves)
+    for file_format in ("onnx", "portable"):
+        with export_model(source, "classes", file_format).file as file:
+            assert (file.read() == b"from a child") == (file_format == "onnx")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("limit", ["_SMALL_BYTES", "_SMALL_JSON_BYTES"])
 def test_a_large_model_is_moved_by_child_processes(source, files, context, monkeypatch, limit):

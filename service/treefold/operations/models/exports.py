@@ -19,6 +19,8 @@ from treefold.store.outages import disk_outages
 
 # Converting holds the interpreter's lock. Up to this size, it does so for milliseconds.
 _SMALL_MODEL_BYTES = 4 << 20
+# ONNX has a number for each leaf and class, so a small model of many classes makes a large file.
+_MOST_ONNX_VOTES = 1 << 20
 _CONVERTER_DIED = (
     "converter_died",
     "The process that converted the model died, most likely for lack of memory.",
@@ -57,7 +59,7 @@ def _stored_file(context: Context, details: ModelDetails) -> IO[bytes]:
 def _converted_file(
     context: Context, details: ModelDetails, file_format: ExportFormat
 ) -> IO[bytes]:
-    if details.n_bytes <= _SMALL_MODEL_BYTES:
+    if _is_small(context, details, file_format):
         _WRITERS[file_format](context, details.id, file := io.BytesIO())
         file.seek(0)
         return file
@@ -70,6 +72,13 @@ def _converted_file(
         arguments = (context.settings, details.id, file_format, path)
         call_in_child("export", _write_apart, arguments, _CONVERTER_DIED, check_stop)
         return path.open("rb")
+
+
+def _is_small(context: Context, details: ModelDetails, file_format: ExportFormat) -> bool:
+    if details.n_bytes > _SMALL_MODEL_BYTES:
+        return False
+    trees = open_model(context, details.id)[1].ensemble.trees
+    return file_format != "onnx" or trees.n_leaves * trees.n_slots <= _MOST_ONNX_VOTES
 
 
 def _write_apart(settings: Settings, model_id: str, file_format: ExportFormat, path: Path) -> None:
