@@ -12,6 +12,8 @@ from treefold.core.data.folds import hold_out
 from treefold.learning.algorithms.base import FoldScoring
 from treefold.learning.algorithms.registry import ALGORITHMS
 from treefold.learning.algorithms.tree_fitting import shared_growth
+from treefold.learning.algorithms.tree_fitting.fit import Growth, grow_trees
+from treefold.learning.algorithms.tree_fitting.learner import limits_of
 from treefold.learning.scores.metrics import GroundTruth, score
 
 CUTS = {
@@ -78,6 +80,15 @@ def test_scores_equal_fitting_each_candidate_alone(algorithm, metric, own, seed)
         sides = (fold.test, fold.train)
         expected = [score(metric, forest.predict(known[r])[None], truth.take(r))[0] for r in sides]
         assert scores == pytest.approx(expected, rel=1e-12), params
+
+
+def test_many_leaf_sizes_do_not_multiply_the_trees_held_at_once():
+    random, held = np.random.default_rng(0), []
+    training = training_data(mixed_matrix(random, 50)[0], random.normal(size=50))
+    learner, sizes = learner_of(training, "random_forest"), dict.fromkeys(range(1, 21), 100)
+    growth, limits = Growth(training, training.all_rows, 0), limits_of([learner], 50)
+    next(grow_trees(learner, growth, limits, range(100), held.append, sizes))
+    assert len(held) == len(sizes)
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "random_forest"])

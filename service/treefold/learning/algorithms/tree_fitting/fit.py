@@ -78,7 +78,8 @@ def _in_batches(
             yield from growers[thread].grow_each(tree_seed(seed, tree), sizes)
 
     share = math.ceil(len(trees) / n_threads / _FEWEST_BATCHES_PER_THREAD)
-    size = max(1, min(_ROWS_PER_BATCH // population.n_draws, _MAX_BATCH, share))
+    # A batch's digests are held together, and each of its trees has one for every leaf size.
+    size = max(1, min(_ROWS_PER_BATCH // population.n_draws, _MAX_BATCH // len(needs), share))
     return [trees[start : start + size] for start in range(0, len(trees), size)], grow
 
 
