@@ -35,7 +35,7 @@ def _field_type(kind: _Reference, name: str) -> Any:
 class _FieldTypes(templates.AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:  # type: ignore[override]
         return _field_type(kind, name) if name in kind.target.fields else None
 
 
