@@ -90,6 +90,7 @@ def warm_up_scoring() -> None:
     ensemble, data = _leaves(GROUP, 0), _data()
     trees = ensemble.trees
     tree = Tree(trees.nodes[:1], np.zeros(1, NODE_STATS), trees.slots, trees.values)
+    tree.stats["weight"] = tree.stats["value_stop"] = 1
     leaf_maps = truncate(tree, np.zeros(1, LIMITS))
     pack([Truncated(tree, leaf_maps[0])], 1, data.targets.slot_start, data.is_category, False)
     leaves = LeafFinder(data.matrix, _ROWS).leaves_in(tree.nodes)
