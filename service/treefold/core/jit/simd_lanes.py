@@ -101,7 +101,7 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
 def in_order(typing: Any, one: Any, other: Any) -> Any:
     """The less and the greater in each lane, neither of which may be NaN.
 
-    LLVM would turn a stored `where` into a masked store, which is ten times slower on AMD processors.
+    LLVM would turn a stored `where` into a masked store, which is slow on some AMD processors.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
